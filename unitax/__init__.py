@@ -1,0 +1,37 @@
+"""Train one semantic segmentation model on many datasets whose labels disagree."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from unitax.core.errors import UnitaxError as UnitaxError
+    from unitax.inference.segmenter import load as load
+    from unitax.models.registry import create_model as create_model
+    from unitax.ops.boundary import boundary_weights as boundary_weights
+    from unitax.ops.decoding import decode as decode
+    from unitax.ops.loss import nll_plus as nll_plus
+    from unitax.taxonomy.compiler import compile_taxonomy as compile_taxonomy
+
+__version__ = "0.1.0"
+
+# Imported on first use: torch alone takes seconds, and most commands do without it.
+_HOMES = {
+    "UnitaxError": "core.errors",
+    "boundary_weights": "ops.boundary",
+    "compile_taxonomy": "taxonomy.compiler",
+    "create_model": "models.registry",
+    "decode": "ops.decoding",
+    "load": "inference.segmenter",
+    "nll_plus": "ops.loss",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'unitax' has no attribute {name!r}")
+    return getattr(import_module(f"unitax.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *_HOMES])

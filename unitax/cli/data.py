@@ -1,0 +1,85 @@
+"""unitax data check, cache and init"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from unitax.cli.arguments import DataRoot, Datasets
+from unitax.core.errors import raise_all
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Check, cache or describe datasets.")
+
+
+@app.command()
+def check(
+    datasets: Datasets,
+    data_root: DataRoot = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="For the contact sheets; by default the cache.")] = None,
+) -> None:
+    """Read every file, and report all faults at once."""
+    from unitax.cli.output import Terminal, say, say_table
+    from unitax.core.files import cache_folder, write_file
+    from unitax.data.check import check_datasets
+    from unitax.data.dataset import open_datasets
+
+    findings, faults = check_datasets(open_datasets(datasets, data_root), Terminal())
+    for found in (found for found in findings if found.pixels):
+        card, pixels = found.dataset.card, found.pixels
+        say(f"{card.name} in {found.dataset.root}: " + ", ".join(f"{len(p)} {split}" for split, p in pixels.items()))
+        header = ["class", *(f"{split} {what}" for split in pixels for what in ("% pixels", "frames"))]
+        rows = [[entry.name + ("" if entry.scored else " (not scored)")] for entry in card.table]
+        for counts in pixels.values():
+            for row, total, frames in zip(rows, counts.sum(0), (counts > 0).sum(0), strict=True):
+                row += [f"{100 * total / max(1, counts.sum()):.2f}", str(frames)]
+        say_table(header, rows)
+        path = (out or cache_folder() / "sheets") / f"{card.name}.jpg"
+        write_file(path, found.contact_sheet())
+        say(f"Contact sheet: {path}\n")
+    raise_all(faults, most=len(faults))
+    say("No faults.")
+
+
+@app.command()
+def cache(datasets: Datasets, data_root: DataRoot = None) -> None:
+    """Store decoded training frames in $UNITAX_CACHE, for faster loading. The samples stay the same."""
+    from unitax.cli.output import Terminal, say
+    from unitax.data.cache import FrameStore
+    from unitax.data.dataset import open_datasets
+
+    progress, plans = Terminal(), []
+    for dataset in open_datasets(datasets, data_root):
+        store, frames = FrameStore(dataset), dataset.frames("train", progress)
+        others = [f for split in dataset.labelled_splits() if split != "train" for f in dataset.listing(split).frames]
+        missing, size = store.uncached(frames + others, progress)
+        say(
+            f"{dataset.name}: {len(missing)} of {len(frames + others)} frames to write, {size / 1e9:.2f} GB, in {store.home}"
+        )
+        plans.append((store, frames + others, missing, size))
+    for store, frames, missing, size in plans:
+        store.prune(frames)
+        store.write(missing, size, progress)
+    say("Done. Training uses the cache by itself; delete those folders to free the space.")
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="Holds the images and their masks.")],
+    name: Annotated[str, Option("--name", metavar="NAME", help="What to call the dataset.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write NAME.yaml.")] = Path(),
+    classes: Annotated[Path | None, Option(metavar="FILE", help="A list of class names, if not in FOLDER.")] = None,
+) -> None:
+    """Look at a folder, and draft a card for it."""
+    from unitax.cli.output import Terminal, say
+    from unitax.core.files import refuse_existing, write_file
+    from unitax.discovery.draft import draft_card
+
+    path = out / f"{name}.yaml"
+    refuse_existing(path)
+    draft = draft_card(folder, name, out, classes, Terminal())
+    write_file(path, draft.text)
+    say(f"Wrote {path}: {draft.summary}")
+    for assumption in draft.assumptions:
+        say(f"  Assumed: {assumption}")
+    say(f"Read it, then run: unitax data check --datasets {path}")

@@ -1,0 +1,87 @@
+"""unitax suggest-taxonomy and audit-taxonomy"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from unitax.cli import arguments as shared
+
+Images = Annotated[int, Option(metavar="N", min=1, help="The most frames to look at per dataset, evenly spread.")]
+
+
+def suggest_taxonomy(
+    datasets: shared.Datasets,
+    out: Annotated[Path, Option(metavar="FILE.yaml", help="The taxonomy to write.")],
+    run: Annotated[Path | None, Argument(metavar="[RUN]", help="Without one, only names are compared.")] = None,
+    taxonomy: Annotated[str | None, Option(metavar="FILE", help="What to extend: else the run's, or 'all'.")] = None,
+    data_root: shared.DataRoot = None,
+    split: shared.Split = "train",
+    images: Images = 500,
+    device: shared.Device = "auto",
+) -> None:
+    """Draft the meanings of new datasets' classes, from what a trained model sees in them."""
+    from unitax.cli.output import Terminal, say
+    from unitax.core.files import refuse_existing
+    from unitax.data.dataset import open_datasets
+    from unitax.discovery.evidence import gather_evidence
+    from unitax.discovery.proposal import write_proposal
+    from unitax.discovery.suggest import suggest
+    from unitax.taxonomy.source import read_source
+
+    refuse_existing(out)
+    progress = Terminal()
+    segmenter = shared.segmenter_from(run, device) if run else None
+    chosen = segmenter.run.datasets(datasets, data_root) if segmenter else open_datasets(datasets, data_root)
+    base = segmenter.source if segmenter and not taxonomy else read_source(taxonomy or "all")
+    evidence = (
+        [gather_evidence(segmenter, d, d.labelled_frames(split, progress), images, progress) for d in chosen]
+        if segmenter
+        else []
+    )
+    proposal = suggest(base, [dataset.card for dataset in chosen], evidence)
+    write_proposal(proposal, out)
+    lines = [line for lines in proposal.datasets.values() for line in lines]
+    say(f"Wrote {out}: {len(lines)} meanings, of which {sum(bool(line.doubt) for line in lines)} are marked CHECK.")
+    say(f"Read it, then train with --taxonomy {out}.")
+
+
+def audit_taxonomy(
+    run: shared.RunFolder,
+    datasets: shared.SomeDatasets = None,
+    taxonomy: shared.ExtendedTaxonomy = None,
+    data_root: shared.DataRoot = None,
+    split: shared.Split = "val",
+    images: Images = 500,
+    device: shared.Device = "auto",
+    json: shared.Json = False,
+) -> None:
+    """List the meanings that the data contradicts. Changes nothing."""
+    segmenter = shared.segmenter_from(run, device, taxonomy)
+    from dataclasses import asdict
+
+    from unitax.cli.output import Terminal, say, say_json
+    from unitax.core.names import listing
+    from unitax.discovery.audit import audit
+    from unitax.discovery.evidence import gather_evidence
+    from unitax.evaluation.model import frames_of
+
+    progress, findings = Terminal(), []
+    for dataset, frames in frames_of(segmenter.run.datasets(datasets, data_root), split, progress, not datasets):
+        meanings = segmenter.meanings(dataset.card)
+        findings += audit(gather_evidence(segmenter, dataset, frames, images, progress), meanings)
+    findings.sort(key=lambda finding: -finding.strength)
+    if json:
+        say_json([asdict(finding) for finding in findings])
+        return
+    for number, found in enumerate(findings, 1):
+        elsewhere = f"which counts for {found.counts_for}" if found.counts_for else "which none of its classes holds"
+        say(
+            f"{number}. {found.dataset}/{found.name}: {found.share:.0%} of its pixels look like {found.seen_as}, {elsewhere}."
+        )
+        say(f"   Its meaning covers {found.agreement:.0%}. See {listing(found.frames)}.")
+    say(
+        "The model can be the one that is wrong: look at the frames."
+        if findings
+        else "The data contradicts no meaning."
+    )

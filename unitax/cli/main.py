@@ -1,0 +1,53 @@
+"""The `unitax` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from unitax import __version__
+from unitax.cli import data, demo, discover, evaluate, leaderboard, predict, taxonomy, train
+from unitax.core.errors import UnitaxError
+
+# Plain help: drawing it with rich would double the time to the first word.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+app.command()(demo.demo)
+app.command()(taxonomy.compile_taxonomy)
+app.command()(train.train)
+app.command()(evaluate.evaluate)
+app.command()(leaderboard.leaderboard)
+app.command()(predict.predict)
+app.command()(predict.submission)
+app.command()(predict.export)
+app.command()(discover.suggest_taxonomy)
+app.command()(discover.audit_taxonomy)
+app.add_typer(data.app, name="data")
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"unitax {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
+    """Train one semantic segmentation model on many datasets whose labels disagree. Start with: unitax demo"""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="unitax")
+    except (UnitaxError, OSError) as error:
+        from unitax.core.names import printable
+
+        print(f"Error: {printable(str(error), lines=True)}", file=sys.stderr)
+        sys.exit(getattr(error, "exit_code", 1))

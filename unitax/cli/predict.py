@@ -1,0 +1,90 @@
+"""unitax predict, submission and export"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from unitax.cli import arguments as shared
+from unitax.core.errors import UnitaxError, raise_all
+
+
+def predict(
+    run: shared.RunFolder,
+    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Images, or folders of them.")],
+    out: Annotated[Path, Option(metavar="DIR", help="DIR/<stem>.png will hold the ids.")],
+    labels: shared.Labels = None,
+    open: shared.Open = False,
+    pictures: Annotated[bool, Option(help="Also write overlays and OOD maps.")] = True,
+    flip: shared.Flip = False,
+    scales: shared.Scales = "1",
+    window: shared.Window = None,
+    taxonomy: shared.ExtendedTaxonomy = None,
+    device: shared.Device = "auto",
+) -> None:
+    """Segment images into masks, overlays and out-of-distribution maps."""
+    options, segmenter = shared.options_from(flip, scales, window), shared.segmenter_from(run, device, taxonomy)
+    from unitax.cli.output import Terminal, say
+    from unitax.inference.batch import predict_files
+
+    count, faults = predict_files(segmenter.predictor(labels, options, open), inputs, out, pictures, Terminal())
+    say(f"Wrote {count} masks to {out}. Their ids are listed in predictions.json there.")
+    raise_all(faults, most=len(faults))
+
+
+def submission(
+    run: shared.RunFolder,
+    datasets: shared.Datasets,
+    out: Annotated[Path, Option(metavar="FILE.zip", help="The zip to write.")],
+    data_root: shared.DataRoot = None,
+    split: shared.Split = "benchmark",
+    open: shared.Open = False,
+    partial: Annotated[bool, Option("--partial", help="Accept another number of images than the server's.")] = False,
+    flip: shared.Flip = False,
+    scales: shared.Scales = "1",
+    window: shared.Window = None,
+    taxonomy: shared.ExtendedTaxonomy = None,
+    device: shared.Device = "auto",
+) -> None:
+    """Predict a benchmark's test images into the zip that its server expects."""
+    options, segmenter = shared.options_from(flip, scales, window), shared.segmenter_from(run, device, taxonomy)
+    from unitax.cli.output import Terminal, say
+    from unitax.evaluation.submission import write_submission
+
+    dataset = shared.only_one(segmenter.run.datasets(datasets, data_root), "A submission")
+    count = write_submission(segmenter, dataset, out, split, options, open, partial, Terminal())
+    say(f"Wrote {out}: {count} masks, {out.stat().st_size / 1e6:.1f} MB. Names, count, sizes and ids are checked.")
+
+
+def export(
+    run: shared.RunFolder,
+    out: Annotated[Path, Option(metavar="FILE.onnx", help="The file to write.")],
+    labels: shared.Labels = None,
+    size: Annotated[str | None, Option(metavar="WxH", help="Fix the image size, such as 1242x375.")] = None,
+    confidence: Annotated[bool, Option("--confidence", help="Add the best class's probability as an output.")] = False,
+    ood: Annotated[bool, Option("--ood", help="Add the out-of-distribution flag as an output.")] = False,
+    open: shared.Open = False,
+    taxonomy: shared.ExtendedTaxonomy = None,
+) -> None:
+    """Write one ONNX file: uint8 RGB [N, H, W, 3] in, ids [N, H, W] out."""
+    import re
+
+    from unitax.cli.output import say
+
+    sides = re.fullmatch(r"([1-9]\d*)\s*[xX,]\s*([1-9]\d*)", (size or "1x1").strip())
+    if not sides:
+        raise UnitaxError(f"--size takes WIDTHxHEIGHT, such as 1242x375, but got '{size}'.")
+    fixed = (int(sides[2]), int(sides[1])) if size else None
+    predictor = shared.segmenter_from(run, "cpu", taxonomy).predictor(labels, open=open)
+    from unitax.inference.export import export_onnx
+
+    result = export_onnx(predictor, out, fixed, confidence, ood)
+    height, width = fixed or (1024, 2048)
+    say(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB) with the outputs: {', '.join(result.outputs)}.")
+    say(f"onnxruntime and PyTorch agree on {100 * result.agreement:.3f}% of the pixels of the test pictures.")
+    say(
+        f"Decoding at full size needs about {result.bytes_per_pixel * height * width / 1e9:.2f} GB per {width}x{height} image."
+    )
+    say("The model was trained on this data. Most public datasets forbid commercial use; read their terms.")
+    for name, facts in predictor.segmenter.run.seen.items():
+        say(f"  {name}: licence {facts['licence']} ({facts['homepage']})")

@@ -1,0 +1,1 @@
+"""What every other package needs: errors, names, YAML with line numbers, and files."""

@@ -1,0 +1,1 @@
+"""Dataset cards, finding and reading their files, and training samples."""

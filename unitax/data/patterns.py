@@ -1,0 +1,77 @@
+"""Finding image files by a card's patterns.
+
+A pattern is a path whose last part holds one `*` for the stem, and usually no extension: `gtFine/train/**/*_labelIds`.
+A folder part may hold `*`, or be `**` for any depth. A file's *key* is the folders that wildcards matched and its
+stem, joined by '/'. Images and masks pair by key. Letter case in a pattern does not matter.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from unitax.core.errors import UnitaxError
+
+EXTENSIONS = ("png", "jpg", "jpeg", "bmp", "tif", "tiff", "webp", "gif", "ppm", "pgm", "pnm", "jfif", "avif", "jp2")
+_IMAGE = re.compile(rf"(.+)\.({'|'.join(EXTENSIONS)})", re.IGNORECASE | re.DOTALL)
+
+
+def entries(folder: str | Path) -> list[os.DirEntry[str]]:
+    """A folder's content by name, without hidden files and what archivers and file servers leave behind."""
+    try:
+        with os.scandir(folder) as found:
+            kept = [entry for entry in found if entry.name[0] != "." and entry.name not in ("__MACOSX", "@eaDir")]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise UnitaxError(f"Cannot list {folder}: {error.strerror}.") from error
+    return sorted(kept, key=lambda entry: entry.name)
+
+
+def match(base: str | Path, pattern: str) -> Iterator[tuple[str | None, str]]:
+    """The (key, path) of the images in the pattern's folders. The key is None where the name does not fit."""
+    *folders, last = (part for part in pattern.split("/") if part not in ("", "."))
+    if own := _IMAGE.fullmatch(last):
+        last, extension = own[1], own[2].lower()
+    else:
+        extension = None
+    stem = re.compile("(.+)".join(map(re.escape, last.split("*"))), re.IGNORECASE | re.DOTALL)
+    for prefix, content in _folders(str(base), folders, "", frozenset()):
+        for entry in content:
+            if (name := _IMAGE.fullmatch(entry.name)) and not entry.is_dir():
+                found = stem.fullmatch(name[1]) if extension in (None, name[2].lower()) else None
+                yield (prefix + found[1] if found else None), entry.path
+
+
+def images_below(folder: str | Path) -> list[Path]:
+    return [Path(path) for _, path in match(folder, "**/*")]
+
+
+def tops(root: Path) -> Iterator[list[str]]:
+    """Where a download may start: the root, else its folders, else theirs. Archives often unpack into their own."""
+    level = [str(root)]
+    for _ in range(2):
+        yield level
+        level = [entry.path for folder in level for entry in entries(folder) if entry.is_dir()]
+    yield level
+
+
+def _folders(
+    folder: str, parts: list[str], prefix: str, above: frozenset[str]
+) -> Iterator[tuple[str, list[os.DirEntry[str]]]]:
+    if not parts:
+        yield prefix, entries(folder)
+    elif parts[0] == "**":
+        if (real := os.path.realpath(folder)) not in above:  # a link may lead back up
+            yield from _folders(folder, parts[1:], prefix, above)
+            for entry in entries(folder):
+                if entry.is_dir():
+                    yield from _folders(entry.path, parts, f"{prefix}{entry.name}/", above | {real})
+    elif "*" not in parts[0] and os.path.isdir(exact := os.path.join(folder, parts[0])):
+        yield from _folders(exact, parts[1:], prefix, above)
+    else:
+        wanted = re.sub(r"([\[?])", r"[\1]", parts[0].casefold())
+        for entry in entries(folder):
+            if entry.is_dir() and fnmatchcase(entry.name.casefold(), wanted):
+                yield from _folders(entry.path, parts[1:], f"{prefix}{entry.name}/" if "*" in wanted else prefix, above)

@@ -1,0 +1,1 @@
+"""Three drawn datasets whose labels disagree."""

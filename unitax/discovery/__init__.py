@@ -1,0 +1,1 @@
+"""Drafting a card, and suggesting and auditing meanings."""

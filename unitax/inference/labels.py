@@ -1,0 +1,67 @@
+"""What a model's classes are decoded to: themselves, or the scored classes of one dataset."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from unitax.core.errors import UnitaxError
+from unitax.core.names import fold
+from unitax.data.card import Card
+from unitax.data.colors import Color, color_for
+from unitax.taxonomy.compiler import Taxonomy
+from unitax.taxonomy.resolve import DatasetClass
+
+
+@dataclass(frozen=True)
+class Labels:
+    name: str
+    names: list[str]
+    ids: list[int]
+    colors: list[Color]
+    membership: np.ndarray  # [K, C] booleans
+    void: int | None  # the id for OOD pixels
+
+    @property
+    def unreachable(self) -> list[str]:
+        """The classes that no class of the model counts for."""
+        return [name for name, row in zip(self.names, self.membership, strict=True) if not row.any()]
+
+    def id_table(self, open: bool = False) -> np.ndarray:
+        """Each row's id as 8 or 16 bits and, if `open`, the void id after them."""
+        if open and self.void is None:
+            raise UnitaxError(f"--open writes the void id, and the card of {self.name} has none. Add 'void:' to it.")
+        ids = [*self.ids, self.void or 0] if open else self.ids
+        return np.array(ids, np.uint8 if max(ids) < 256 else np.uint16)
+
+    def to_ids(self, rows: np.ndarray, ood: np.ndarray, open: bool = False) -> np.ndarray:
+        return self.id_table(open).take(np.where(ood, -1, rows) if open else rows)
+
+
+def universal_labels(taxonomy: Taxonomy, cards: Mapping[str, Card]) -> Labels:
+    """The model's own classes, in the colour of a dataset's class where one is the same or has the same name."""
+    colors: dict[str, Color] = {}
+    for dataset, classes in taxonomy.datasets.items():
+        members = {fold(name): held for name, held in classes.items()}
+        for entry in cards[fold(dataset)].table:
+            held = members[fold(entry.name)]
+            name = held[0] if len(held) == 1 else fold(entry.name)
+            if name in held and any(entry.color) and entry.color not in colors.values():
+                colors.setdefault(name, entry.color)
+    names, count = taxonomy.names, len(taxonomy.classes)
+    shown = [colors.get(name) or color_for(name) for name in names]
+    return Labels("universal", names, [*range(count)], shown, np.eye(count, dtype=bool), 255 if count < 256 else 65535)
+
+
+def dataset_labels(taxonomy: Taxonomy, card: Card, meanings: Iterable[DatasetClass] | None) -> Labels:
+    """A card's scored classes: by what their `meanings` hold or, without those, by the logits that they trained."""
+    scored = [card.table[row] for row in card.scored_rows]
+    names = [entry.name for entry in scored]
+    if meanings is None:
+        membership = np.array(taxonomy.membership(card.name, names))
+    else:
+        targets = np.array([fold(name or "") for name in taxonomy.project(meanings)])
+        membership = np.array([targets == fold(name) for name in names])
+    if not membership.any():
+        raise UnitaxError(f"None of the model's classes counts for a scored class of {card.name}. Check its meanings.")
+    return Labels(card.name, names, [e.ids[0] for e in scored], [e.color for e in scored], membership, card.void)

@@ -1,0 +1,41 @@
+"""Choosing the device and the precision for the machine at hand."""
+
+import ctypes
+import platform
+
+import torch
+
+from unitax.core.errors import UnitaxError
+
+
+def choose_device(wanted: str = "auto", index: int = 0) -> torch.device:
+    if wanted == "auto":
+        wanted = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        device = torch.device(f"cuda:{index}" if wanted == "cuda" else wanted)
+    except RuntimeError:
+        raise UnitaxError(f"Unknown device '{wanted}'. Use auto, cpu, cuda or cuda:N.") from None
+    if device.type == "cuda" and device.index >= torch.cuda.device_count():
+        raise UnitaxError(f"There is no {device}: PyTorch sees {torch.cuda.device_count()} GPUs here.")
+    return device
+
+
+def choose_precision(wanted: str, device: torch.device) -> torch.dtype:
+    """Half precision where the hardware computes in it, and never where it would be emulated."""
+    if wanted != "auto":
+        return getattr(torch, wanted)
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16
+    return torch.bfloat16 if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse large blocks. By default it returns each to the system, and the next one faults in page by page.
+
+    This affects the whole process, so only the commands do it and not the library functions.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt(trim_threshold, 1 << 30)
+        mallopt(mmap_threshold, 1 << 28)

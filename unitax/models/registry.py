@@ -1,0 +1,52 @@
+"""Models by name."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from unitax.core.errors import UnitaxError
+from unitax.core.names import choose, suggestion
+from unitax.models.base import SegmentationModel
+from unitax.models.fcn import Fcn16s, Fcn32s
+from unitax.models.recompute import enable_checkpointing
+from unitax.models.swiftnet import SwiftNetPyramid
+
+MODELS: dict[str, Callable[..., SegmentationModel]] = {
+    "swiftnet_pyramid": SwiftNetPyramid,
+    "fcn32s": Fcn32s,
+    "fcn16s": Fcn16s,
+}
+
+
+def settings_of(name: str) -> list[str]:
+    """What a model takes besides its classes, backbone and weights."""
+    return list(inspect.signature(choose(name, MODELS, "model")).parameters)[3:]
+
+
+def create_model(
+    name: str,
+    num_classes: int,
+    backbone: str = "resnet18.tv_in1k",
+    pretrained: bool | str | Path = True,
+    checkpointing: bool = False,
+    **settings: Any,
+) -> SegmentationModel:
+    """A new model.
+
+    Args:
+        backbone: a timm name with its weights' tag.
+        pretrained: True for the backbone's ImageNet weights, a file that holds them, or False for random ones.
+        checkpointing: recompute the backbone's blocks in the backward pass, to save memory.
+        settings: `width`, `levels` and `stride` for swiftnet_pyramid.
+    """
+    known = settings_of(name)
+    for key in settings:
+        if key not in known:
+            raise UnitaxError(f"{name} has no setting '{key}'. {suggestion(key, known)}")
+    model = choose(name, MODELS, "model")(num_classes, backbone, pretrained, **settings)
+    if checkpointing:
+        enable_checkpointing(model.backbones)
+    return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -1,0 +1,1 @@
+"""NLL+ and decoding, straight from low-resolution logits."""

@@ -1,0 +1,142 @@
+"""NLL+: the focal negative log of the probability summed over a label's universal classes."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from unitax.core.errors import UnitaxError
+from unitax.ops.cells import FLOOR, cells_for, checked_membership, compiled, flatten
+
+# With less mass than this in a label's classes, clamping at FLOOR could show in the result.
+_UNDERFLOW = 2.0 ** (FLOOR + 40)
+
+
+def nll_plus(
+    logits: Tensor,
+    labels: Tensor,
+    membership: Tensor,
+    pixel_weights: Tensor | None = None,
+    gamma: float = 0.5,
+    denominator: float | Tensor | None = None,
+    *,
+    compile: bool | None = None,
+) -> Tensor:
+    """The sum of `-alpha * exp(gamma * (1 - p)) * log p` over labelled pixels, divided by `denominator`.
+
+    p is the softmax mass of the classes in the pixel's label, after bilinear upsampling of the logits to the labels'
+    size. The exponential factor passes no gradient. Full-size logits are never built.
+
+    Args:
+        logits: [B, C, h, w], of any size and floating type.
+        labels: [B, H, W], each a row of `membership`. A negative label or an empty row is ignored.
+        membership: [K, C] booleans.
+        pixel_weights: alpha, [B, H, W]; see `boundary_weights`.
+        denominator: by default the number of labelled pixels. Pass the count of the whole batch when this is one part.
+        compile: whether tiles go through `torch.compile`. By default they do on CUDA only.
+    """
+    membership = checked_membership(logits, membership)
+    if labels.ndim != 3 or len(labels) != len(logits) or labels.is_floating_point():
+        raise UnitaxError(f"Expected integer labels [{len(logits)}, H, W], but got {labels.dtype} {[*labels.shape]}.")
+    if pixel_weights is not None and pixel_weights.shape != labels.shape:
+        raise UnitaxError(f"pixel_weights are {[*pixel_weights.shape]}, but the labels are {[*labels.shape]}.")
+    labels = labels.to(logits.device, torch.int32)
+    # Checked on the CPU only: on a GPU it would wait for the device, and indexing fails there anyway.
+    if labels.is_cpu and int(labels.max()) >= len(membership):
+        raise UnitaxError(
+            f"Label {int(labels.max())} is not a row of membership, which has {len(membership)}. "
+            "Pixels to ignore take a negative label."
+        )
+    # Row 0 takes all ignored pixels. It and the empty rows hold every class, so that p is 1 there, never 0.
+    table = functional.pad(membership, (0, 0, 1, 0))
+    counted = table.any(1)
+    rows = (labels + 1).clamp_(min=0)
+    labelled = counted.index_select(0, rows.flatten()).view(rows.shape)
+    alpha = labelled if pixel_weights is None else pixel_weights.detach().to(logits.device) * labelled
+    wants_gradient = logits.requires_grad and torch.is_grad_enabled()
+    compile = logits.is_cuda if compile is None else compile
+    total = _Sum.apply(logits, rows, table | ~counted[:, None], alpha, gamma, wants_gradient, compile)
+    count = labelled.sum() if denominator is None else denominator
+    return total / (count + (count == 0))
+
+
+def tile_loss(
+    taps: Tensor, corners: Tensor, rows: Tensor, table: Tensor, alpha: Tensor, gamma: float, careful: bool
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Each cell's loss [T], its gradient at the corners [T, 4, C], and whether its p underflowed [T].
+
+    `careful` shifts each pixel's two sums by their own maximum, which cannot underflow but takes more passes.
+    """
+    logits = taps @ corners  # [T, n, C]
+    member = functional.embedding(rows, table)
+    if careful:
+        chosen = logits.masked_fill(member == 0, -math.inf)
+        top, chosen_top = logits.amax(2, keepdim=True), chosen.amax(2, keepdim=True)
+        everything = (logits - top).clamp_(min=FLOOR).exp2_()
+        inside = (chosen - chosen_top).clamp_(min=FLOOR).exp2_()
+        shift = (chosen_top - top).squeeze(2)
+    else:
+        everything = logits.clamp_(min=FLOOR).exp2_()
+        inside = member.mul_(everything)
+        shift = logits.new_zeros(())
+    total, mass = everything.sum(2), inside.sum(2)
+
+    log2_p = (mass / total).log2() + shift
+    weight = alpha * (gamma * math.log2(math.e) * (1 - log2_p.exp2())).exp2()
+    loss = -math.log(2) * (weight * log2_p).sum(1)
+
+    # d(-log p) = softmax over all classes - softmax over the label's. The divisions are folded into the taps.
+    back = taps.transpose(1, 2).contiguous()
+    gradient = (back * (weight / total)[:, None]) @ everything
+    gradient.baddbmm_(back * (-weight / mass)[:, None], inside)
+    return loss, gradient, mass.amin(1) < _UNDERFLOW
+
+
+class _Sum(torch.autograd.Function):
+    """The summed loss. The gradient is made in the same pass, and only its low-resolution form is kept."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        logits: Tensor,
+        rows: Tensor,
+        table: Tensor,
+        alpha: Tensor,
+        gamma: float,
+        wants_gradient: bool,
+        compile: bool,
+    ) -> Tensor:
+        batch, classes, height, width = logits.shape
+        cells = cells_for(logits, (rows.shape[1], rows.shape[2]))
+        flat = flatten(logits)
+        rows, alpha, table = cells.gather(rows, 0), cells.gather(alpha.to(flat.dtype), 0), table.to(flat.dtype)
+        tile = compiled(tile_loss) if compile else tile_loss
+        # Asking which cells underflowed would stall a GPU, and float64 deserves all its digits.
+        careful = not logits.is_cpu or flat.dtype == torch.float64
+        losses, gradient = flat.new_empty(len(cells)), torch.zeros_like(flat) if wants_gradient else None
+        step = cells.per_tile(classes)
+        with torch.autocast(logits.device.type, enabled=False):
+            for start in range(0, len(cells), step):
+                which = slice(start, start + step)
+                inputs = (*cells.load(flat, which), rows[which])
+                loss, corner_gradient, underflow = tile(*inputs, table, alpha[which], gamma, careful)
+                if not careful and underflow.any():
+                    redo = underflow.nonzero().squeeze(1)
+                    loss[redo], corner_gradient[redo], _ = tile_loss(
+                        inputs[0][redo], inputs[1][redo], inputs[2][redo], table, alpha[which][redo], gamma, True
+                    )
+                losses[which] = loss
+                if gradient is not None:
+                    gradient.index_add_(0, cells.corners[which].flatten(), corner_gradient.flatten(0, 1))
+        if gradient is not None:
+            # What the floor left behind would turn into denormals in the network's backward pass.
+            torch.hardshrink(gradient, 2.0 ** (FLOOR + 20), out=gradient)
+            ctx.save_for_backward(gradient.view(batch, height, width, classes).permute(0, 3, 1, 2))
+        return losses.sum()
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, outer: Tensor) -> tuple[Tensor | None, ...]:
+        return ctx.saved_tensors[0] * outer, None, None, None, None, None, None

@@ -1,0 +1,101 @@
+"""Everything that decides a training. A recipe is a file with some of these keys; the defaults are the authors'."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from unitax.core.schema import Record
+from unitax.data.card import Names
+
+
+class ModelConfig(Record):
+    name: str = "swiftnet_pyramid"
+    backbone: str = "resnet18.tv_in1k"
+    weights: str = "imagenet"  # or "none", or a file
+    width: PositiveInt = 128
+    levels: int = Field(3, ge=1, le=6)
+    stride: PositiveInt = 4
+
+
+class Stage(Record):
+    steps: PositiveInt = 10_000  # scaled along when the whole run is given another length
+    crop: int = Field(256, ge=8)
+    batch_size: PositiveInt = 8  # over all devices
+    device_batch: PositiveInt | None = None  # the most that one device takes at once; the rest is accumulated
+    scale: tuple[PositiveFloat, PositiveFloat] = (0.75, 1.33)
+    freeze_norm: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.scale[0] > self.scale[1]:
+            raise ValueError(f"scale is [smallest, largest], but it is {[*self.scale]}.")
+        return self
+
+
+class Config(Record):
+    datasets: Names = ()
+    taxonomy: str = "all"
+    label_space: Literal["universal", "merge", "concat"] = "universal"
+    splits: Names = Field(("train",), min_length=1)
+    model: ModelConfig = ModelConfig()
+    init: str | None = None
+    seed: NonNegativeInt = 0
+
+    stages: tuple[Stage, ...] = Field((Stage(),), min_length=1)
+    steps: PositiveInt | None = None  # by default the sum over the stages
+    minutes: PositiveFloat | None = None
+
+    learning_rate: PositiveFloat = 1e-3
+    final_learning_rate: NonNegativeFloat = 6e-6
+    warmup: float = Field(0, ge=0, lt=1)  # a share of the run
+    weight_decay: NonNegativeFloat = 1e-4
+    decoupled_decay: bool = False
+    pretrained_factor: NonNegativeFloat = 0.25
+    gamma: NonNegativeFloat = 0.5
+    boundary_weights: bool = True
+
+    size_power: NonNegativeFloat = 0.5  # a dataset's share of the samples goes with its size to this power
+    dataset_weights: dict[str, PositiveFloat] = {}  # shares in place of that, for all datasets
+    rare_crops: float = Field(0, ge=0, le=1)
+    flip: bool = True
+    color_jitter: float = Field(0, ge=0, le=1)
+
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    sync_norm: bool = False
+    checkpointing: bool = False
+    compile: Literal["auto"] | bool = "auto"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    workers: NonNegativeInt | None = None
+    checkpoint_minutes: NonNegativeFloat = 10
+    validate_every: PositiveInt = 5000
+    log_every: PositiveInt = 10
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.steps and self.minutes:
+            raise ValueError("give either steps or minutes, not both.")
+        return self
+
+    @property
+    def total_steps(self) -> int | None:
+        """None where the run is given minutes."""
+        return None if self.minutes else self.steps or sum(stage.steps for stage in self.stages)
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that make this one training and not another: all but those that suit it to a machine."""
+        data = self.model_dump(mode="json", exclude=MACHINE_SETTINGS)
+        for stage in data["stages"]:
+            del stage["device_batch"]
+        return data
+
+
+MACHINE_SETTINGS = {
+    "checkpoint_minutes",
+    "checkpointing",
+    "compile",
+    "device",
+    "log_every",
+    "precision",
+    "validate_every",
+    "workers",
+}

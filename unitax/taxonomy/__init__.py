@@ -1,0 +1,1 @@
+"""From class meanings to universal classes and their graph."""

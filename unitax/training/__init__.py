@@ -1,0 +1,1 @@
+"""Recipes, the step loop and its distribution over devices."""

@@ -1,0 +1,76 @@
+"""Trying every stage of a job before committing days to it."""
+
+import sys
+import time
+from dataclasses import dataclass
+
+import torch
+
+from unitax.core.errors import UnitaxError
+from unitax.core.progress import SILENT, Progress
+from unitax.models.machine import choose_device
+from unitax.runs.config import Stage
+from unitax.training.batches import Shares, offsets_of
+from unitax.training.job import Job
+from unitax.training.launch import first_model
+from unitax.training.learner import Learner
+from unitax.training.team import Team
+
+
+@dataclass(frozen=True)
+class Trial:
+    stage: Stage
+    steps: int
+    accumulation: int
+    seconds_per_step: float
+    peak_bytes: int
+
+
+def try_stages(job: Job, devices: int = 1, progress: Progress = SILENT) -> list[Trial]:
+    """Run two steps of each stage as one of `devices` would, and time the second. No run folder is written.
+
+    Of a step's accumulated parts only one is made, as they all cost the same.
+    """
+    config, membership = job.config, job.membership()
+    team = Team(choose_device(config.device))
+    learner = Learner(first_model(job, progress), membership, config, team)
+    sampler = job.sampler(keep_frames=False, progress=progress)
+    trials = []
+    with progress.task("Trying each stage") as show:
+        for index, stage in enumerate(config.stages):
+            parts = offsets_of(stage, 0, devices)
+            one_part = stage.model_copy(update={"batch_size": len(parts[0])})
+            learner.set_mode(stage.freeze_norm)
+            for position in (0, stage.batch_size):
+                began = time.monotonic()
+                share = Shares(sampler, membership, config, one_part)[position]
+                loading = 0 if team.loader_workers(config.workers) else time.monotonic() - began
+                if share.fault:
+                    raise UnitaxError(share.fault)
+                began = time.monotonic()
+                try:
+                    # With a second part the gradients of the first are in memory too.
+                    made = share.parts * (min(2, len(parts)) if position == 0 else 1)
+                    learner.step(made, share.labelled, config.final_learning_rate).item()
+                except torch.OutOfMemoryError:
+                    raise UnitaxError(
+                        f"Stage {index} ({len(parts[0])} crops of {stage.crop} at once) runs out of memory. "
+                        f"Try --set stages.{index}.device_batch={max(1, len(parts[0]) // 2)} or --set checkpointing=true."
+                    ) from None
+            seconds = (time.monotonic() - began + loading) * len(parts)
+            fraction = stage.steps / sum(other.steps for other in config.stages)
+            steps = fraction * (config.total_steps or 60 * (config.minutes or 0) / seconds)
+            trials.append(Trial(stage, round(steps), len(parts), seconds, _peak_bytes(team.device)))
+            show((index + 1) / len(config.stages), "")
+    return trials
+
+
+def _peak_bytes(device: torch.device) -> int:
+    """The most memory held so far: on the GPU, or by the whole process."""
+    if device.type == "cuda":
+        return torch.cuda.max_memory_reserved(device)
+    if sys.platform == "win32":
+        return 0
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
