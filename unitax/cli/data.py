@@ -25,7 +25,7 @@ def check(
     from unitax.data.dataset import open_datasets
 
     findings, faults = check_datasets(open_datasets(datasets, data_root), Terminal())
-    for found in (found for found in findings if found.pixels):
+    for found in (found for found in findings if found.overlays):
         card, pixels = found.dataset.card, found.pixels
         say(f"{card.name} in {found.dataset.root}: " + ", ".join(f"{len(p)} {split}" for split, p in pixels.items()))
         header = ["class", *(f"{split} {what}" for split in pixels for what in ("% pixels", "frames"))]
@@ -52,11 +52,10 @@ def cache(datasets: Datasets, data_root: DataRoot = None) -> None:
     for dataset in open_datasets(datasets, data_root):
         store, frames = FrameStore(dataset), dataset.frames("train", progress)
         others = [f for split in dataset.labelled_splits() if split != "train" for f in dataset.listing(split).frames]
-        missing, size = store.uncached(frames + others, progress)
-        say(
-            f"{dataset.name}: {len(missing)} of {len(frames + others)} frames to write, {size / 1e9:.2f} GB, in {store.home}"
-        )
-        plans.append((store, frames + others, missing, size))
+        frames += others
+        missing, size = store.uncached(frames, progress)
+        say(f"{dataset.name}: {len(missing)} of {len(frames)} frames to write, {size / 1e9:.2f} GB, in {store.home}")
+        plans.append((store, frames, missing, size))
     for store, frames, missing, size in plans:
         store.prune(frames)
         store.write(missing, size, progress)

@@ -43,7 +43,6 @@ def demo(out: Annotated[Path, Option(metavar="DIR", help="For the data and the r
     say_scores(latest_scores(run.folder))
     say()
     say_table([f"class in '{FINE}'", "IoU"], ([name, percent(iou)] for name, iou in score.figures["iou"].items()))
-    say(
-        f"\nNo training set has a pickup class, and the model finds pickups with IoU {percent(score.figures['iou']['pickup'])}."
-    )
+    pickup = percent(score.figures["iou"]["pickup"])
+    say(f"\nNo training set has a pickup class, and the model finds pickups with IoU {pickup}.")
     say(f"See it in {run.report}")

@@ -77,7 +77,8 @@ def audit_taxonomy(
     for number, found in enumerate(findings, 1):
         elsewhere = f"which counts for {found.counts_for}" if found.counts_for else "which none of its classes holds"
         say(
-            f"{number}. {found.dataset}/{found.name}: {found.share:.0%} of its pixels look like {found.seen_as}, {elsewhere}."
+            f"{number}. {found.dataset}/{found.name}: {found.share:.0%} of its pixels look like {found.seen_as}, "
+            f"{elsewhere}."
         )
         say(f"   Its meaning covers {found.agreement:.0%}. See {listing(found.frames)}.")
     say(

@@ -82,9 +82,8 @@ def export(
     height, width = fixed or (1024, 2048)
     say(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB) with the outputs: {', '.join(result.outputs)}.")
     say(f"onnxruntime and PyTorch agree on {100 * result.agreement:.3f}% of the pixels of the test pictures.")
-    say(
-        f"Decoding at full size needs about {result.bytes_per_pixel * height * width / 1e9:.2f} GB per {width}x{height} image."
-    )
+    gigabytes = result.bytes_per_pixel * height * width / 1e9
+    say(f"Decoding at full size needs about {gigabytes:.2f} GB per {width}x{height} image.")
     say("The model was trained on this data. Most public datasets forbid commercial use; read their terms.")
     for name, facts in predictor.segmenter.run.seen.items():
         say(f"  {name}: licence {facts['licence']} ({facts['homepage']})")

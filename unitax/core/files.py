@@ -91,8 +91,9 @@ def bundled(kind: str) -> dict[str, Path]:
 def locate(name: str | Path, kind: str, base: Path = Path()) -> Path:
     """The file that a bundled name, or a path relative to `base`, stands for."""
     known = bundled(kind)
-    if isinstance(name, str) and fold(name) in known:
-        return known[fold(name)]
+    for stem, path in known.items():
+        if isinstance(name, str) and fold(name) == fold(stem):
+            return path
     path = base / Path(name).expanduser()
     if not path.is_file():
         raise UnitaxError(f"{path} is neither a file nor one of the bundled {kind}. {suggestion(path.stem, known)}")

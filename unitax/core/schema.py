@@ -22,7 +22,7 @@ def validate(schema: type[R], data: Any, origin: object) -> R:
     try:
         return schema.model_validate(data)
     except ValidationError as failure:
-        faults = {}
+        faults: dict[tuple[str, str], str] = {}
         for error in sorted(failure.errors(), key=lambda error: error["type"] != "extra_forbidden"):
             place, path = _trace(data, error["loc"], origin)
             if error["type"] == "extra_forbidden":

@@ -32,7 +32,7 @@ class Table(dict[Any, Any]):
 
 def where(value: object, default: object = "") -> str:
     """'file:line' for a value that came from a YAML file."""
-    return str(getattr(value, "where", default))
+    return str(getattr(value, "where", "") or default)
 
 
 def read_yaml(path: Path) -> Table:
@@ -45,7 +45,8 @@ def read_yaml(path: Path) -> Table:
     return top
 
 
-def parse_yaml(content: str | bytes, origin: str) -> Any:
+def parse_yaml(content: str | bytes, origin: str = "") -> Any:
+    """Without an `origin`, the values have no place of their own."""
     try:
         return _Reader(yaml.parse(content, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), origin).document()
     except yaml.MarkedYAMLError as error:
@@ -93,7 +94,7 @@ class _Reader:
         return found
 
     def value(self, event: Any, depth: int, is_key: bool = False) -> Any:
-        place = f"{self.origin}:{event.start_mark.line + 1}"
+        place = f"{self.origin}:{event.start_mark.line + 1}" if self.origin else ""
         before = self.count
         self.count += 1
         if depth > MAX_DEPTH:

@@ -4,12 +4,12 @@ import os
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
-from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 
 from unitax.core.errors import UnitaxError
-from unitax.core.files import cache_folder, digest, replacing, write_file
+from unitax.core.files import cache_folder, digest, replacing
 from unitax.core.progress import SILENT, Progress
 from unitax.data.dataset import Dataset, Frame
 from unitax.data.images import opened
@@ -76,9 +76,7 @@ class FrameStore:
         def write_one(frame: Frame) -> None:
             stamp = self.stamp(frame)
             for part, array in zip(("image", "rows"), self.reader.read(frame), strict=True):
-                with replacing(self.home / "frames" / f"{stamp}.{part}.npy", durable=False) as temporary:
-                    with open(temporary, "wb") as file:
-                        np.save(file, array)
+                _save(self.home / "frames" / f"{stamp}.{part}.npy", array)
 
         self.home.mkdir(parents=True, exist_ok=True)
         if (free := shutil.disk_usage(self.home).free) < size:
@@ -101,8 +99,11 @@ class FrameStore:
         count = len(self.dataset.card.table)
         title = f"Counting classes in {self.dataset.name}"
         pixels = np.stack([*progress.map(title, lambda f: pixels_per_row(self.reader.labels(f), count), frames)])
-        content = BytesIO()
-        np.save(content, pixels.astype(np.int32))
         with suppress(UnitaxError):  # a cache that cannot be written only costs time
-            write_file(path, content.getvalue())
+            _save(path, pixels.astype(np.int32))
         return pixels.astype(np.int32)
+
+
+def _save(path: Path, array: np.ndarray) -> None:
+    with replacing(path, durable=False) as temporary, open(temporary, "wb") as file:
+        np.save(file, array)

@@ -108,11 +108,11 @@ class Card(Record):
     root: str | None = None  # relative to the card
     folder: str | None = None  # without a root: its name under the data root, if not the card's
     layouts: tuple[Layout, ...] = Field(min_length=1)
-    splits: dict[str, Split] = {"train": Split(), "val": Split()}
+    splits: dict[str, Split] = Field(default={"train": Split(), "val": Split()}, min_length=1)
     skip: Names = ()
     exif: Literal["viewer", "stored"] = "viewer"
     void: Id | None = None
-    stray: float = Field(0, ge=0, lt=1)
+    stray: float = Field(default=0, ge=0, lt=1)
     hint: str = ""
     scoring: Literal["cityscapes", "ade20k", "vistas", "scannet", "bdd100k"] = "cityscapes"
     scored_flags: str | None = None
@@ -176,7 +176,7 @@ class Card(Record):
         return Card.model_validate(self.to_data() | keys)
 
     def to_data(self) -> dict[str, Any]:
-        data = {"format": FORMAT} | self.model_dump(mode="json", exclude_defaults=True)
+        data: dict[str, Any] = {"format": FORMAT} | self.model_dump(mode="json", exclude_defaults=True)
         for row in data["classes"]:
             row["id"] = row["id"][0] if len(row["id"]) == 1 else row["id"]
         return data

@@ -31,6 +31,7 @@ class Listing:
     frames: list[Frame] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    unpaired: list[str] = field(default_factory=list)  # the keys behind the faults that `skip` would cure
 
 
 @dataclass(frozen=True)
@@ -160,6 +161,7 @@ class Dataset:
                 files = (images.get(key, ""), masks[key], layout.encoding, instances.get(key, ""))
                 found.frames.append(Frame(key, *files, segments[stem] if segments else None))
                 continue
+            found.unpaired.append(key)
             found.faults.append(f"{fault} Restore it, remove the frame, or list '{key}' under 'skip:' in the card.")
         if instances and (lacking := sorted(masks.keys() - instances.keys())):
             found.notices.append(f"{self.name}: no iIoU, as these frames have no instance file: {listing(lacking, 3)}.")

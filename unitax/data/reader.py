@@ -36,21 +36,32 @@ class Reader:
 
     def read(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
         """The uint8 image [H, W, 3] at the size of its int16 rows [H, W]."""
-        rows, image = self.labels(frame), self.image(frame)
-        (height, width), (mask_height, mask_width) = image.shape[:2], rows.shape
-        if (height, width) == rows.shape:
-            return image, rows
+        rows = self.labels(frame)
+        return self.fit(frame, self.image(frame), rows.shape), rows
+
+    def fit(self, frame: Frame, image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """The image at its mask's size, which is only right where both have the same aspect."""
+        (height, width), (mask_height, mask_width) = image.shape[:2], shape
+        if (height, width) == shape:
+            return image
         if abs(width * mask_height / (height * mask_width) - 1) <= 0.01:
             method = cv2.INTER_AREA if width > mask_width else cv2.INTER_LINEAR
-            return cv2.resize(image, (mask_width, mask_height), interpolation=method), rows
+            return cv2.resize(image, (mask_width, mask_height), interpolation=method)
         with opened(frame.image) as (picture, _):
             turn = orientation(picture)
-        other = "stored" if self.card.exif == "viewer" else "viewer"
+        remedy = f"Fix the pair, or list '{frame.key}' under 'skip:' in the card."
+        if turn > 4:
+            other = "stored" if self.card.exif == "viewer" else "viewer"
+            remedy = f"The image has EXIF orientation {turn}; try 'exif: {other}' in the card."
         raise UnitaxError(
-            f"{frame.image} is {width}x{height}, but its mask {frame.mask} is {mask_width}x{mask_height}. "
-            + (f"The image has EXIF orientation {turn}; try 'exif: {other}' in the card." if turn > 4 else "")
-            + ("" if turn > 4 else f"Fix the pair, or list '{frame.key}' under 'skip:' in the card.")
+            f"{frame.image} is {width}x{height}, but its mask {frame.mask} is {mask_width}x{mask_height}. {remedy}"
         )
+
+    def instances(self, frame: Frame, shape: tuple[int, ...]) -> np.ndarray:
+        values, _ = read_mask(frame.instances)
+        if values.shape != shape:
+            raise UnitaxError(f"{frame.instances} is not one channel of the size of {frame.mask}.")
+        return values
 
     def image(self, frame: Frame) -> np.ndarray:
         return read_image(frame.image, as_viewed=self.card.exif == "viewer")
@@ -64,7 +75,7 @@ class Reader:
         """A mask file as int16 rows [H, W]. Over a share of `stray` pixels with unknown values is an error."""
         values, palette = read_mask(path)
         if encoding in ("colors", "panoptic"):
-            values = pack(_as_rgb(values, palette))
+            values = pack(as_rgb(values, palette))
         else:
             values = self._as_ids(path, values, palette, self.rows[encoding])
         if segments is not None:
@@ -108,7 +119,7 @@ class Reader:
                 f"{path} has a palette of greys, and both its indices ({listing(used, 5)}) and its greys "
                 f"({listing(greys, 5)}) are ids of {self.card.name}. Save it as a plain grey PNG of the right ones."
             )
-        return _as_rgb(values, palette)[..., 0].copy()
+        return as_rgb(values, palette)[..., 0].copy()
 
     def _mix_up(self, values: np.ndarray, encoding: str, share: float) -> str:
         present = set(np.unique(values).tolist())
@@ -127,7 +138,7 @@ class Reader:
         return self.card.hint or "Add them to its classes, or check that these are the right masks."
 
 
-def _as_rgb(values: np.ndarray, palette: np.ndarray | None) -> np.ndarray:
+def as_rgb(values: np.ndarray, palette: np.ndarray | None) -> np.ndarray:
     if palette is not None:
         return np.pad(palette, ((0, 256 - len(palette)), (0, 0))).take(values, axis=0)
     values = values >> 8 if values.dtype == np.uint16 else values

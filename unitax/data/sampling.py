@@ -11,6 +11,7 @@ from unitax.data.boundary import boundary_alpha
 from unitax.data.cache import FrameStore
 from unitax.data.dataset import Frame
 
+_RAREST = 0.002  # rarer classes get no more weight than one of this frequency
 _CYCLE = 8192  # positions after which the order of datasets repeats
 
 
@@ -22,7 +23,7 @@ class Pool:
     frames: Sequence[Frame]
     share: float
     first_label: int  # where its rows start in the joint membership table
-    class_pixels: np.ndarray | None = None  # [frames, rows]; needed for crops that favour rare classes
+    class_pixels: np.ndarray | None = None  # [frames, rows]; needed to favour rare classes
 
 
 class Sampler:
@@ -38,6 +39,21 @@ class Sampler:
             else [r for r in pool.store.dataset.card.scored_rows if pool.class_pixels[:, r].any()]
             for pool in pools
         ]
+
+    def label_weights(self, power: float) -> np.ndarray | None:
+        """For each row of the joint table, its frequency to the power of -`power`, with a mean of 1 over a pool."""
+        if not power:
+            return None
+        weights = []
+        for pool in self.pools:
+            assert pool.class_pixels is not None
+            pixels = pool.class_pixels.sum(0) + 1
+            frequency = pixels / pixels.sum()
+            raw = np.maximum(frequency, _RAREST) ** -power
+            scored = np.array([entry.scored for entry in pool.store.dataset.card.table])
+            raw = np.where(scored, raw, raw.min())
+            weights.append(raw / (raw @ frequency))
+        return np.concatenate(weights).astype(np.float32)
 
     def choose(self, position: int, random: np.random.Generator) -> tuple[Pool, Frame, int | None]:
         """The frame for a position, and the row that its crop should show, if any."""

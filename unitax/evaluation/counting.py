@@ -8,7 +8,7 @@ from PIL import Image
 from unitax.core.errors import UnitaxError
 from unitax.data.card import Card
 from unitax.data.dataset import Frame
-from unitax.data.images import read_mask, runs
+from unitax.data.images import runs
 from unitax.data.reader import Reader
 from unitax.evaluation.rules import RULES
 
@@ -44,7 +44,7 @@ class Counter:
             maps = [_resized(values, self.rule.size) for values in maps]
         with_instances = bool(frame.instances) and not self.rule.size
         if with_instances:
-            maps.append(self._instance_map(frame, truth.shape))
+            maps.append(self.reader.instances(frame, truth.shape))
         stretches, lengths = runs(*maps)
         pairs = stretches[0].astype(np.int64) % self.side * self.side + stretches[1] % self.side
         confusion = self._matrix(pairs, lengths)
@@ -66,12 +66,6 @@ class Counter:
 
     def _matrix(self, pairs: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         return np.bincount(pairs, lengths, self.side**2).astype(np.int64).reshape(self.side, self.side)
-
-    def _instance_map(self, frame: Frame, shape: tuple[int, ...]) -> np.ndarray:
-        values, _ = read_mask(frame.instances)
-        if values.shape != shape:
-            raise UnitaxError(f"{frame.instances} is not one channel of the size of {frame.mask}.")
-        return values
 
     def _weighted(self, frame: Frame, instances: np.ndarray, predicted: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """Each instance counts as if it had its class's constant size."""

@@ -84,7 +84,7 @@ def _tails(parts: Sequence[str]) -> Iterator[str]:
 
 
 def _refuse_mix_up(folder: Path, counter: Counter, confusion: np.ndarray) -> None:
-    """Masks in another numbering may hold valid ids only. They show by being nearly all wrong, and right once renumbered."""
+    """Masks in another numbering may hold only valid ids. They are nearly all wrong, and right once renumbered."""
     table, ids = counter.card.table, counter.reader.rows["ids"]
     true = confusion[counter.scored]
     right = true[:, counter.scored].trace()

@@ -1,4 +1,4 @@
-"""How the benchmarks' scorers differ. All of them add up counts over the split, and drop pixels whose truth is not scored."""
+"""How the benchmarks' scorers differ. All add up counts over the split, and drop pixels whose truth is not scored."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -14,7 +14,7 @@ class Rule:
     with_accuracy: bool = False  # whether the final score is the mean of mIoU and pixel accuracy
 
     def ious(self, counts: np.ndarray) -> np.ndarray:
-        """[..., K] from true positives, false positives and false negatives [..., 3, K]. NaN is left out of the mean."""
+        """[..., K] from true positives, false positives and false negatives [..., 3, K]. NaN stays out of the mean."""
         hits, false, missed = np.moveaxis(counts, -2, 0)
         union = hits + false + missed
         included = {"present": union > 0, "true": hits + missed > 0, "all": True}[self.mean_over]

@@ -27,7 +27,9 @@ def predict_files(
     Returns how many were written, and a message for each file that could not be read.
     """
     home = out.resolve()
-    index = read_json(out / _INDEX)["files"] if (out / _INDEX).exists() else {}
+    earlier = read_json(out / _INDEX) if (out / _INDEX).exists() else {"files": {}}
+    if not isinstance(earlier, dict) or not isinstance(index := earlier.get("files"), dict):
+        raise UnitaxError(f"{out / _INDEX} is another program's file. Choose another --out.")
     files: dict[Path, None] = {}
     for given in inputs:
         if not given.is_dir():
@@ -44,15 +46,18 @@ def predict_files(
         if (out / f"{name}.png").exists() and index.get(name) != str(path):
             raise UnitaxError(f"{out / name}.png exists and is not a prediction for {path}. Choose another --out.")
 
-    labels = predictor.labels
-    classes = [
-        {"id": i, "name": n, "color": c} for i, n, c in zip(labels.ids, labels.names, labels.colors, strict=True)
-    ]
-    about = {"format": 1, "labels": labels.name, "open": predictor.open, "options": predictor.options.changes()}
-    if index and read_json(out / _INDEX)["classes"] != [c | {"color": [*c["color"]]} for c in classes]:
-        raise UnitaxError(f"{out} holds predictions in other labels. Choose another --out.")
+    labels, options = predictor.labels, predictor.options.changes()
+    about = {
+        "format": 1,
+        "labels": labels.name,
+        "open": predictor.open,
+        "options": options,
+        "classes": labels.to_data(),
+    }
     index |= {name: str(path) for path, name in names.items()}
-    write_json(out / _INDEX, about | {"classes": classes, "files": index})
+    if len(index) > len(names) and any(earlier.get(key) != value for key, value in about.items()):
+        raise UnitaxError(f"{out} holds other images' masks, made with other labels or options. Choose another --out.")
+    write_json(out / _INDEX, about | {"files": index})
 
     def read(path: Path) -> np.ndarray | UnitaxError:
         try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,10 @@ class Labels:
     def unreachable(self) -> list[str]:
         """The classes that no class of the model counts for."""
         return [name for name, row in zip(self.names, self.membership, strict=True) if not row.any()]
+
+    def to_data(self) -> list[dict[str, Any]]:
+        rows = zip(self.ids, self.names, self.colors, strict=True)
+        return [{"id": id, "name": name, "color": [*color]} for id, name, color in rows]
 
     def id_table(self, open: bool = False) -> np.ndarray:
         """Each row's id as 8 or 16 bits and, if `open`, the void id after them."""

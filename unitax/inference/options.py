@@ -9,8 +9,10 @@ from unitax.core.schema import Record
 
 class Options(Record):
     flip: bool = False  # also look at the mirror image
-    scales: tuple[Annotated[float, Field(ge=0.1, le=4)], ...] = Field((1.0,), min_length=1)
-    window: int | None = Field(None, ge=128)  # the side of sliding windows; by default only where memory needs them
+    scales: tuple[Annotated[float, Field(ge=0.1, le=4)], ...] = Field(default=(1.0,), min_length=1)
+    window: int | None = Field(
+        default=None, ge=128
+    )  # the side of sliding windows; by default only where memory needs them
     logits: Literal["concept", "own"] = "concept"  # 'own': only those that the dataset itself trained
 
     def changes(self) -> dict[str, Any]:

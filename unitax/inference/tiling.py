@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -80,6 +81,6 @@ def _windows(size: int, side: int) -> Iterator[tuple[slice, slice, slice]]:
     count = 1 if size <= side else cover(size - 2 * margin, (side - 2 * margin) // _ALIGNMENT * _ALIGNMENT)
     pitch = cover(cover(size - 2 * margin, count), _ALIGNMENT) * _ALIGNMENT
     cuts = [0, *(margin + index * pitch for index in range(1, count)), size]
-    for start, stop in zip(cuts, cuts[1:], strict=False):
+    for start, stop in pairwise(cuts):
         first = max(0, start - margin)
         yield slice(first, stop + margin), slice(start, stop), slice(start - first, stop - first)

@@ -41,9 +41,12 @@ class SegmentationModel(nn.Module):
         images = (images - self.mean) / self.deviation
         # Batch norm cannot train on one value, which is all that a lone small image leaves in the coarsest map.
         coarsest = 16 << len(self.backbones)
-        if self.training and len(images) == 1 and max(images.shape[2:]) <= coarsest:
+        if self.training and len(images) == 1 and max(images.shape[2:]) <= coarsest and self._norms_learn():
             images = functional.pad(images, (0, coarsest + 1 - images.shape[3]))
         return images.contiguous(memory_format=torch.channels_last)
+
+    def _norms_learn(self) -> bool:
+        return any(isinstance(module, nn.BatchNorm2d) and module.training for module in self.modules())
 
     def per_class(self) -> list[str]:
         """The names of the parameters whose first axis counts the classes."""

@@ -37,5 +37,5 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         trim_threshold, mmap_threshold = -1, -3
-        mallopt(trim_threshold, 1 << 30)
-        mallopt(mmap_threshold, 1 << 28)
+        if mallopt(mmap_threshold, 1 << 28) or mallopt(mmap_threshold, 1 << 25):  # older versions allow no more
+            mallopt(trim_threshold, 1 << 30)

@@ -49,4 +49,4 @@ def create_model(
     model = choose(name, MODELS, "model")(num_classes, backbone, pretrained, **settings)
     if checkpointing:
         enable_checkpointing(model.backbones)
-    return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return model.to(memory_format=torch.channels_last)

@@ -13,13 +13,13 @@ class ModelConfig(Record):
     backbone: str = "resnet18.tv_in1k"
     weights: str = "imagenet"  # or "none", or a file
     width: PositiveInt = 128
-    levels: int = Field(3, ge=1, le=6)
+    levels: int = Field(default=3, ge=1, le=6)
     stride: PositiveInt = 4
 
 
 class Stage(Record):
     steps: PositiveInt = 10_000  # scaled along when the whole run is given another length
-    crop: int = Field(256, ge=8)
+    crop: int = Field(default=256, ge=8)
     batch_size: PositiveInt = 8  # over all devices
     device_batch: PositiveInt | None = None  # the most that one device takes at once; the rest is accumulated
     scale: tuple[PositiveFloat, PositiveFloat] = (0.75, 1.33)
@@ -36,29 +36,32 @@ class Config(Record):
     datasets: Names = ()
     taxonomy: str = "all"
     label_space: Literal["universal", "merge", "concat"] = "universal"
-    splits: Names = Field(("train",), min_length=1)
+    splits: Names = Field(default=("train",), min_length=1)
     model: ModelConfig = ModelConfig()
     init: str | None = None
     seed: NonNegativeInt = 0
 
-    stages: tuple[Stage, ...] = Field((Stage(),), min_length=1)
+    stages: tuple[Stage, ...] = Field(default=(Stage(),), min_length=1)
     steps: PositiveInt | None = None  # by default the sum over the stages
     minutes: PositiveFloat | None = None
 
     learning_rate: PositiveFloat = 1e-3
     final_learning_rate: NonNegativeFloat = 6e-6
-    warmup: float = Field(0, ge=0, lt=1)  # a share of the run
+    warmup: float = Field(default=0, ge=0, lt=1)  # a share of the run
     weight_decay: NonNegativeFloat = 1e-4
     decoupled_decay: bool = False
     pretrained_factor: NonNegativeFloat = 0.25
     gamma: NonNegativeFloat = 0.5
     boundary_weights: bool = True
+    class_balance: float = Field(
+        default=0, ge=0, le=1
+    )  # alpha is also scaled by a label's frequency to minus this power
 
     size_power: NonNegativeFloat = 0.5  # a dataset's share of the samples goes with its size to this power
-    dataset_weights: dict[str, PositiveFloat] = {}  # shares in place of that, for all datasets
-    rare_crops: float = Field(0, ge=0, le=1)
+    dataset_weights: dict[str, PositiveFloat] = Field(default={})  # shares in place of that, for all datasets
+    rare_crops: float = Field(default=0, ge=0, le=1)
     flip: bool = True
-    color_jitter: float = Field(0, ge=0, le=1)
+    color_jitter: float = Field(default=0, ge=0, le=1)
 
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     sync_norm: bool = False

@@ -1,7 +1,7 @@
 """Reading taxonomy files: their syntax and `extends`, but not yet what the references mean."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -151,8 +151,10 @@ def _extend(source: Source, table: Table) -> None:
         if not body:
             raise UnitaxError(f"{name.where}: '{name}' has no classes. Indent lines of 'class: meaning' under it.")
         meanings = {label: _meaning(*item) for label, item in _by_name(body, "class: meaning").items()}
-        base = source.entries.get(key, Entry(name, {}))
-        source.entries[key] = Entry(str(name), base.meanings | meanings, base.like, name.where)
+        base = source.entries.get(key, Entry(str(name), {}))
+        for label in meanings.keys() & base.meanings.keys():  # the first spelling of a name stays
+            meanings[label] = replace(meanings[label], name=base.meanings[label].name)
+        source.entries[key] = Entry(base.name, base.meanings | meanings, base.like, name.where)
 
 
 def _by_name(table: Any, form: str) -> dict[str, tuple[Text, Any]]:

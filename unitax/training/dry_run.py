@@ -55,7 +55,7 @@ def try_stages(job: Job, devices: int = 1, progress: Progress = SILENT) -> list[
                 except torch.OutOfMemoryError:
                     raise UnitaxError(
                         f"Stage {index} ({len(parts[0])} crops of {stage.crop} at once) runs out of memory. "
-                        f"Try --set stages.{index}.device_batch={max(1, len(parts[0]) // 2)} or --set checkpointing=true."
+                        f"Try a smaller --set stages.{index}.device_batch=N, or --set checkpointing=true."
                     ) from None
             seconds = (time.monotonic() - began + loading) * len(parts)
             fraction = stage.steps / sum(other.steps for other in config.stages)

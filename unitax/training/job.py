@@ -58,7 +58,9 @@ class Job:
         for dataset in self.datasets:
             store = FrameStore(dataset, _MEMORY_FOR_FRAMES // len(self.datasets) if keep_frames else 0)
             frames = self.train[dataset.name]
-            pixels = store.class_pixels(frames, progress) if self.config.rare_crops else None
+            pixels = (
+                store.class_pixels(frames, progress) if self.config.rare_crops or self.config.class_balance else None
+            )
             pools.append(Pool(store, frames, shares[dataset.name], first_label, pixels))
             first_label += len(dataset.card.table)
         if first_label > np.iinfo(np.int16).max:
@@ -79,7 +81,7 @@ class Job:
             ]
         if differences:
             raise UnitaxError(
-                f"{run.folder} already holds another run, which differs in: {listing(differences)}. It is left as it is. "
+                f"{run.folder} already holds another run, which differs in: {listing(differences)}. "
                 f"Choose another --out, or go on with that one: unitax train --resume {run.folder}"
             )
         self.require_same_files(run)
@@ -89,7 +91,7 @@ class Job:
             if files != run.manifest["datasets"][name]["files"]:
                 raise UnitaxError(
                     f"The training files of {name} have changed since {run.folder} began (there are now "
-                    f"{len(self.train[name])}). Restore them, or start a new run from its weights with --init {run.folder}."
+                    f"{len(self.train[name])}). Restore them, or start a new run with --init {run.folder}."
                 )
 
 
@@ -161,7 +163,7 @@ def _source_for(config: Config, datasets: Sequence[Dataset], progress: Progress)
     if lacking:
         raise UnitaxError(
             f"The taxonomy '{config.taxonomy}' has no meanings for {listing(lacking)}, and joint training needs them. "
-            "Draft them with 'unitax suggest-taxonomy [RUN] --datasets CARD.yaml --out FILE', then pass --taxonomy FILE."
+            "Draft them with 'unitax suggest-taxonomy [RUN] --datasets CARD.yaml --out FILE' and pass --taxonomy FILE."
         )
     for dataset in datasets:
         require_meanings(source, dataset.name, dataset.card.names)

@@ -93,13 +93,13 @@ def _work(job: Job, team: Team, progress: Progress) -> Run:
         resuming = team.gather(is_run(job.folder))[0]
         team.together(lambda: resuming and team.leads and stack.enter_context(locked(job.folder)))
         model, state, clock = team.together(partial(_starting_point, job, resuming, progress))
-        learner = Learner(model, job.membership(), config, team)
-        if state:
-            learner.load_tensors(state)
-        del state
         make_sampler = partial(job.sampler, not team.loader_workers(config.workers), progress)
         first = team.together(lambda: make_sampler() if team.leads else None)  # the others then find its counts cached
         sampler = team.together(lambda: first or make_sampler())
+        learner = Learner(model, job.membership(), config, team, sampler.label_weights(config.class_balance))
+        if state:
+            learner.load_tensors(state)
+        del state
 
         def open_run() -> None:
             if resuming:
@@ -111,7 +111,7 @@ def _work(job: Job, team: Team, progress: Progress) -> Run:
             parent = Run(config.init) if config.init else None
             Run.create(job.folder, config, job.source, job.taxonomy, job.datasets, job.file_digests(), parent)
 
-        team.together(lambda: team.leads and open_run())
+        team.together(open_run if team.leads else lambda: None)
         run = team.together(lambda: Run(job.folder))
         scored = {score.dataset for score in latest_scores(run.folder) if score.step == clock.step}
         if team.gather(clock.done == 1 and scored >= job.val.keys() and run.report.exists())[0]:

@@ -1,5 +1,6 @@
 """The model, its optimiser and one step. Nothing in a step waits for the device."""
 
+import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
@@ -19,7 +20,14 @@ from unitax.training.team import Team
 
 
 class Learner:
-    def __init__(self, model: SegmentationModel, membership: np.ndarray, config: Config, team: Team) -> None:
+    def __init__(
+        self,
+        model: SegmentationModel,
+        membership: np.ndarray,
+        config: Config,
+        team: Team,
+        label_weights: np.ndarray | None = None,
+    ) -> None:
         device = team.device
         self.config, self.team = config, team
         self.precision = choose_precision(config.precision, device)
@@ -30,9 +38,11 @@ class Learner:
             model = convert_sync_batchnorm(model)
         self.model = model.to(device)
         self.membership = torch.as_tensor(membership, device=device)
+        self.label_weights = None if label_weights is None else torch.as_tensor(label_weights, device=device)
         self.network: Any = self.model
         if team.size > 1:
-            self.network = nn.parallel.DistributedDataParallel(self.model, broadcast_buffers=False)
+            with warnings.catch_warnings(action="ignore", category=FutureWarning):  # torch 2.11 lacks the new name
+                self.network = nn.parallel.DistributedDataParallel(self.model, broadcast_buffers=False)
         self.forward = self.network
         if self.compile and device.type == "cuda":  # on a CPU only the loss gains from it
             torch.backends.cudnn.benchmark = True
@@ -74,6 +84,8 @@ class Learner:
         device, total = self.team.device, torch.zeros((), device=self.team.device)
         for index, part in enumerate(parts):
             images, labels, alpha = (tensor.to(device, non_blocking=True) for tensor in part)
+            if self.label_weights is not None:
+                alpha = alpha * self.label_weights[labels.int()]
             with self.network.no_sync() if self.team.size > 1 and index < len(parts) - 1 else nullcontext():
                 with torch.autocast(device.type, self.precision, enabled=self.precision != torch.float32):
                     logits = self.forward(images.permute(0, 3, 1, 2) / 255)

@@ -40,7 +40,10 @@ def parse_settings(settings: Sequence[str]) -> dict[str, Any]:
         key, equals, value = setting.partition("=")
         if not equals or not key.strip():
             raise UnitaxError(f"--set takes KEY=VALUE, such as learning_rate=0.002, but got '{setting}'.")
-        changes[key.strip()] = parse_yaml(value, "--set")
+        try:
+            changes[key.strip()] = parse_yaml(value)
+        except UnitaxError:
+            raise UnitaxError(f"--set {setting}: the value is not valid YAML. Write lists as [1, 2].") from None
     return changes
 
 

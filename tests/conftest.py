@@ -1,0 +1,80 @@
+import os
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from tests.helpers import SEVEN, TINY, write_official
+from unitax.cli.main import main
+from unitax.demo.datasets import demo_job, write_demo
+from unitax.training.job import new_job
+from unitax.training.launch import train
+
+REAL_DATA = Path(os.environ.get("UNITAX_DATA", "/nonexistent")).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """No test sees the user's data or cache, or reaches the network."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("UNITAX_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+        patch.delenv("UNITAX_DATA", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not ((REAL_DATA / "kitti").is_dir() and (REAL_DATA / "camvid").is_dir()):
+        pytest.skip("UNITAX_DATA does not hold kitti and camvid")
+    return REAL_DATA
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process, and insists on success unless told otherwise."""
+
+    def run(*arguments, fails=False):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert bool(ended.value.code) == fails, err
+        return SimpleNamespace(out=out, err=err)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def seven_root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("seven")
+    for name in [*SEVEN, "camvid"]:
+        write_official(root, name)
+    return root
+
+
+@pytest.fixture(scope="session")
+def seven_run(seven_root, tmp_path_factory):
+    out = tmp_path_factory.mktemp("runs") / "seven"
+    return train(new_job("default", TINY | {"datasets": SEVEN}, out, seven_root)).folder
+
+
+@pytest.fixture(scope="session")
+def demo_data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    write_demo(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def demo_run(demo_data):
+    """The demo's model, properly trained."""
+    return train(demo_job(demo_data, demo_data / "run")).folder
+
+
+@pytest.fixture
+def own_run(demo_run, tmp_path):
+    """A copy of it that a test may change."""
+    return shutil.copytree(demo_run, tmp_path / "own")

@@ -1,0 +1,200 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional
+
+import unitax
+from tests.helpers import blocks
+from unitax.ops import cells, decoding, loss
+
+DEVICES = [
+    "cpu",
+    pytest.param("cuda", marks=[pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]),
+]
+SHAPES = [
+    ((12, 20), (12, 20)),
+    ((6, 10), (24, 40)),
+    ((3, 5), (24, 40)),
+    ((6, 10), (21, 37)),
+    ((2, 3), (9, 17)),
+    ((1, 1), (40, 33)),
+    ((9, 9), (4, 30)),
+]
+
+
+def upsampled(logits, size):
+    return functional.interpolate(logits.double(), size, mode="bilinear", align_corners=False)
+
+
+def plain_loss(logits, labels, membership, alpha, gamma=0.5):
+    member = membership[labels.clamp(min=0)].permute(0, 3, 1, 2)
+    labelled = (labels >= 0) & member.any(1)
+    log_p = (
+        upsampled(logits, labels.shape[1:])
+        .log_softmax(1)
+        .masked_fill(~member & labelled[:, None], -torch.inf)
+        .logsumexp(1)
+    )
+    return (-alpha * torch.exp(gamma * (1 - log_p.detach().exp())) * log_p)[labelled].sum() / labelled.sum()
+
+
+def case(low, size, device="cpu", classes=11):
+    torch.manual_seed(0)
+    membership = torch.rand(7, classes) < 0.3
+    membership[0], membership[1:, 0], membership[1:, 1] = False, True, False
+    parts = (
+        3 * torch.randn(2, classes, *low),
+        torch.randint(-2, 7, (2, *size)),
+        membership,
+        1 + 7 * torch.rand(2, *size),
+    )
+    return [part.to(device) for part in parts]
+
+
+def assert_matches_plain(logits, labels, membership, alpha, tolerance=2e-5, **options):
+    ours, exact = logits.clone().requires_grad_(), logits.double().requires_grad_()
+    value, expected = (
+        unitax.nll_plus(ours, labels, membership, alpha, **options),
+        plain_loss(exact, labels, membership, alpha),
+    )
+    (3 * value).backward()
+    (3 * expected).backward()
+    assert value.item() == pytest.approx(expected.item(), rel=min(tolerance, 2e-5))
+    assert ours.grad.dtype == logits.dtype
+    assert (ours.grad - exact.grad).abs().max() <= tolerance * exact.grad.abs().max()
+
+
+@pytest.fixture(autouse=True)
+def several_tiles(monkeypatch):
+    monkeypatch.setitem(cells._TILE_VALUES, "cpu", 3000)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("low", "size"), SHAPES)
+def test_loss_and_gradient_match_the_formula(low, size, device):
+    assert_matches_plain(*case(low, size, device))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("gap", [20, 35, 60, 200, 5000])
+def test_loss_is_exact_when_the_label_is_far_below_the_winner(gap, device):
+    logits, *rest = case((6, 10), (24, 40), device)
+    logits[:, 1, :3] += gap
+    assert_matches_plain(logits, *rest, tolerance=1e-4 if gap < 1000 else 2e-3)
+
+
+def test_loss_is_exact_when_neighbours_disagree_wildly():
+    logits, *rest = case((6, 10), (24, 40))
+    assert_matches_plain(100 * logits, *rest, tolerance=2e-4)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.bfloat16, 5e-3), (torch.float64, 1e-12)])
+def test_loss_in_other_precisions(dtype, tolerance):
+    logits, *rest = case((6, 10), (21, 37))
+    with torch.autocast("cpu"):
+        assert_matches_plain(logits.to(dtype), *rest, tolerance=tolerance)
+
+
+@pytest.mark.parametrize("label", [-1, 0])
+def test_ignoring_every_pixel_gives_zero_loss_and_gradient(label):
+    logits, labels, membership, _ = case((6, 10), (24, 40))
+    value = unitax.nll_plus(logits.requires_grad_(), labels.fill_(label), membership)
+    value.backward()
+    assert value == 0 and not logits.grad.any()
+
+
+def test_single_classes_without_focus_are_cross_entropy_and_parts_add_up():
+    logits, labels, _, _ = case((6, 10), (24, 40))
+    labels, identity = labels.abs().to(torch.uint8), torch.eye(11).bool()
+    expected = functional.cross_entropy(upsampled(logits, (24, 40)), labels.long()).item()
+    parts = [unitax.nll_plus(logits[[i]], labels[[i]], identity, gamma=0, denominator=labels.numel()) for i in (0, 1)]
+    assert sum(parts).item() == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("poison", [torch.nan, torch.inf])
+def test_a_broken_logit_shows_in_the_gradient(poison):
+    logits, labels, membership, _ = case((6, 10), (24, 40))
+    logits[0, 3, 2, 2] = poison
+    unitax.nll_plus(logits.requires_grad_(), labels, membership).backward()
+    assert not logits.grad.isfinite().all()
+
+
+@pytest.mark.parametrize("careful", [False, True])
+def test_a_tile_compiles_without_graph_breaks(careful):
+    tile = torch.compile(loss.tile_loss, fullgraph=True, backend="aot_eager")
+    inputs = (
+        torch.rand(5, 16, 4),
+        -torch.rand(5, 4, 3),
+        torch.randint(3, (5, 16)),
+        torch.eye(3),
+        torch.rand(5, 16),
+        0.5,
+        careful,
+    )
+    torch.testing.assert_close(tile(*inputs), loss.tile_loss(*inputs))
+
+
+def test_wrong_shapes_and_labels_are_named():
+    logits, labels, membership, _ = case((6, 10), (24, 40))
+    with pytest.raises(unitax.UnitaxError, match="Label 255"):
+        unitax.nll_plus(logits, labels.fill_(255), membership)
+    with pytest.raises(unitax.UnitaxError, match="membership"):
+        unitax.decode(logits, membership.T)
+
+
+SCORED = torch.arange(4)[:, None] == torch.tensor([0, 0, 0, 1, 1, 2, 9, 9, 9, 9, 9])  # row 3 is empty
+
+
+def assert_decodes_plainly(logits, size):
+    full = upsampled(logits, size)
+    table = torch.cat([SCORED, ~SCORED.any(0, keepdim=True)]).to(logits.device)
+    mass = torch.stack([full[:, row].logsumexp(1) for row in table], 1)
+    best = mass[:, :-1].topk(2, 1)
+    clear = (best.values[:, 0] - best.values[:, 1] > 1e-3) & ((mass[:, -1] - best.values[:, 0]).abs() > 1e-3)
+    rows, ood = unitax.decode(logits, SCORED, size)
+    assert clear.float().mean() > 0.99
+    assert torch.equal(rows[clear], best.indices[:, 0][clear])
+    assert torch.equal(ood[clear], (mass[:, -1] > best.values[:, 0])[clear])
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("low", "size"), SHAPES)
+def test_decoding_sums_before_it_chooses(low, size, device):
+    assert_decodes_plainly(case(low, size, device)[0], size)
+
+
+def test_the_best_scored_class_is_right_when_all_underflow():
+    logits = case((6, 10), (24, 40))[0]
+    logits[:, 8] += 500
+    assert_decodes_plainly(logits, (24, 40))
+
+
+@pytest.mark.parametrize("strength", [1, 4, 30])
+def test_skipping_settled_cells_changes_nothing(strength, monkeypatch):
+    torch.manual_seed(strength)
+    logits = strength * functional.interpolate(torch.randn(2, 11, 6, 6), (40, 40), mode="bicubic")
+    left = []
+    original = decoding._fill_settled
+    monkeypatch.setattr(decoding, "_fill_settled", lambda *arguments: left.append(original(*arguments)) or left[0])
+    assert_decodes_plainly(logits, (160, 160))
+    assert len(left[0]) < 0.95 * 2 * 41 * 41
+
+
+def test_boundary_weights_step_at_16_64_and_128():
+    labels = torch.zeros(1, 5, 400, dtype=torch.long)
+    labels[..., 200:] = -1
+    side = [8] * 15 + [4] * 48 + [2] * 64 + [1] * 73
+    assert unitax.boundary_weights(labels)[0, 2].tolist() == side[::-1] + side
+    assert unitax.boundary_weights(labels * 0).eq(1).all()
+
+
+def test_boundary_weights_are_within_a_pixel_of_one_transform_per_class():
+    labels = blocks([0, 256, 300], 0, (500, 500), 170).astype(np.int64)
+    distance = sum(
+        cv2.distanceTransform((labels == v).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        for v in np.unique(labels)
+    )
+    ours = unitax.boundary_weights(torch.from_numpy(labels)).numpy()
+    exact, further = (np.array([8, 4, 2, 1])[np.digitize(distance + more, [16, 64, 128])] for more in (0, 1))
+    assert ((ours == exact) | (ours == further)).all() and (ours == exact).mean() > 0.995

@@ -1,0 +1,155 @@
+"""From matches to the lines of a taxonomy, with the new concepts of several datasets linked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
+
+import numpy as np
+
+from unitax.core.errors import UnitaxError
+from unitax.core.names import fold
+from unitax.data.card import Card
+from unitax.discovery.evidence import Evidence
+from unitax.discovery.matching import Match, Vocabulary, match_card
+from unitax.discovery.words import bare, is_numbered
+from unitax.taxonomy.resolve import DatasetClass, resolve
+from unitax.taxonomy.source import OTHER, Entry, Meaning, Source, Term, concept_named
+
+_ALIKE = 0.8  # the overlap of two classes' profiles at which they are taken for the same thing
+
+
+@dataclass(frozen=True)
+class Line:
+    meaning: Meaning
+    reason: str
+    doubt: str
+
+
+@dataclass
+class Proposal:
+    base: Source
+    concepts: dict[str, str] = field(default_factory=dict)  # the new ones
+    datasets: dict[str, list[Line]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class _Novel:
+    """A class that is nothing but a new concept or a new part, and the term by which later datasets can share that."""
+
+    card: Card
+    match: Match
+    term: Term
+
+
+def suggest(base: Source, cards: Sequence[Card], evidence: Sequence[Evidence] = ()) -> Proposal:
+    """Meanings for the cards' classes in the terms of `base`. Without `evidence`, from their names alone."""
+    new = {fold(card.name) for card in cards}
+    resolved = resolve(base)
+    for card in cards:
+        if resolved.get(fold(card.name), {}).keys() - set(map(fold, card.names)):
+            raise UnitaxError(
+                f"The taxonomy already has a {card.name} with other classes. Give the card another 'name'."
+            )
+    classes = [held for key, dataset in resolved.items() if key not in new for held in dataset.values()]
+    known = {*base.concepts, *(concept for held in classes for concept in held.ranks)} - {OTHER}
+    vocabulary, proposal = Vocabulary(classes, sorted(known)), Proposal(base)
+    novel: list[_Novel] = []
+    for card, seen in zip_longest(cards, evidence):
+        matches, unlinked = match_card(card, vocabulary, seen), list(novel)
+        wishes: list[list[Term]] = []
+        for match in matches:
+            terms = [*map(Term, _terms(match.concepts, classes))]
+            terms += [Term(part.partition("#")[0], part=True) for part in match.parts]
+            if not match.special and not match.concepts and len(terms) < 2 and (twin := _twin(match, unlinked)):
+                unlinked.remove(twin)
+                terms = [twin.term]
+            elif not match.special and not match.concepts and len(terms) < 2:
+                terms = terms or [Term(_new_concept(card, match, known, proposal))]
+                novel.append(_Novel(card, match, Term(f"{card.name}/{match.name}") if match.parts else terms[0]))
+            wishes.append(terms)
+        if not _set(proposal, card, matches, wishes):
+            _trim(proposal, card, matches, wishes, known)
+    return proposal
+
+
+def _set(proposal: Proposal, card: Card, matches: list[Match], terms: list[list[Term]]) -> bool:
+    """Give the card's classes these terms. Returns whether the proposal compiles with them."""
+    proposal.datasets[card.name] = [
+        Line(Meaning(match.name, match.special or tuple(own) or "ignore"), match.reason, match.doubt)
+        for match, own in zip(matches, terms, strict=True)
+    ]
+    entries = {
+        fold(name): Entry(name, {fold(line.meaning.name): line.meaning for line in lines})
+        for name, lines in proposal.datasets.items()
+    }
+    try:
+        resolve(Source({}, proposal.base.entries | entries))
+    except UnitaxError:
+        return False
+    return True
+
+
+def _trim(proposal: Proposal, card: Card, matches: list[Match], wishes: list[list[Term]], known: set[str]) -> None:
+    """Keep every term that does not make two classes overlap, main ones first.
+
+    No concept is wished for twice, but a part also belongs to whichever class holds the concept that it was cut from.
+    """
+    kept: list[list[Term]] = [[] for _ in matches]
+    for rank in range(max(map(len, wishes))):
+        for match, wished, own in zip(matches, wishes, kept, strict=True):
+            if rank < len(wished):
+                own.append(wished[rank])
+                if not _set(proposal, card, matches, kept):
+                    match.doubt = f"{own.pop().name} is left out, as it would overlap another class"
+    for match, own in zip(matches, kept, strict=True):
+        if not own and not match.special:
+            own.append(Term(_new_concept(card, match, known, proposal)))
+    _set(proposal, card, matches, kept)
+
+
+def _terms(concepts: list[str], classes: Sequence[DatasetClass]) -> list[str]:
+    """The concepts, with existing classes standing in for groups of them: shorter, and the only way to name a part."""
+    wanted, terms = set(concepts), []
+    inside = [held for held in classes if held.ranks and held.ranks.keys() <= wanted]
+    inside.sort(key=lambda held: -len(held.ranks))
+    left = set(concepts)
+    for concept in concepts:
+        if concept in left:
+            whole = next(
+                (held for held in inside if next(iter(held.ranks)) == concept and held.ranks.keys() <= left), None
+            )
+            if whole and (len(whole.ranks) > 1 or "/" in concept or whole.lost):
+                terms.append(whole.title)
+                left -= whole.ranks.keys()
+            elif "/" not in concept:  # a part that no class names goes with the concept that it was cut from
+                terms.append(concept)
+    return terms
+
+
+def _twin(match: Match, candidates: list[_Novel]) -> _Novel | None:
+    """The new class of an earlier dataset that this one is: by name or, where there are only numbers, by its pixels."""
+
+    def likeness(other: Match) -> float:
+        if not is_numbered(match.name) and not is_numbered(other.name):
+            return 2 * (bare(match.name) == bare(other.name))
+        if match.profile is None or other.profile is None or match.parts != other.parts:
+            return 0
+        return float(np.minimum(match.profile, other.profile).sum())
+
+    best = max(candidates, key=lambda candidate: likeness(candidate.match), default=None)
+    if best is None or likeness(best.match) < _ALIKE:
+        return None
+    match.reason = "; ".join(filter(None, [f"the same as {best.card.name}/{best.match.name}", match.reason]))
+    match.doubt = "" if likeness(best.match) > 1 else "linked only because the model sees them alike"
+    return best
+
+
+def _new_concept(card: Card, match: Match, known: set[str], proposal: Proposal) -> str:
+    name = concept_named(match.name.replace(",", " "))
+    name = concept_named(f"{card.name} {name}") if is_numbered(name) else name
+    while name in known or name in proposal.concepts:
+        name = concept_named(f"{card.name} {name}")
+    proposal.concepts[name] = f"what {card.name} calls {match.name}"
+    match.reason = "; ".join(filter(None, ["a new concept", match.reason]))
+    match.doubt = "nothing known fits it"
+    return name
