@@ -55,14 +55,16 @@ def measure_here(prepare):
     torch.manual_seed(0)
     work, cuda = prepare(), DEVICE == "cuda"
     Path("/proc/self/clear_refs").write_text("5")
-    before, times = torch.cuda.memory_allocated() if cuda else memory("VmRSS"), []
+    before, times = torch.cuda.memory_allocated() if cuda else memory("RssAnon"), []
     while len(times) < 4 or (sum(times[1:]) < 2 and len(times) < 60):
         began = time.perf_counter()
         work()
         if cuda:
             torch.cuda.synchronize()
         times.append(time.perf_counter() - began)
-    return statistics.median(times[1:]), (torch.cuda.max_memory_allocated() if cuda else memory("VmHWM")) - before
+    return statistics.median(times[1:]), (
+        torch.cuda.max_memory_allocated() if cuda else memory("VmHWM") - memory("RssFile")
+    ) - before
 
 
 def measure(*variants):
@@ -156,15 +158,16 @@ def bench_step():
 
 
 def scored(classes):
-    """19 scored classes of up to three logits each. The others are foreign."""
-    return torch.arange(19)[:, None] == torch.where(torch.arange(classes) < 57, torch.arange(classes) % 19, -1)
+    """19 scored classes of up to three logits each, as Cityscapes has among the RVC classes. The others are foreign."""
+    rows = torch.where(torch.arange(classes) < 57, torch.arange(classes) % 19, -1)
+    return torch.arange(19)[:, None] == rows[torch.randperm(classes)]
 
 
 def decode(classes, size, smooth, way):
     logits, membership = torch.randn(1, classes, size[0] // 4, size[1] // 4), scored(classes).to(DEVICE)
     if smooth:  # regions with one clear winner, as a trained network gives
         winners = functional.interpolate(torch.randint(19, (1, 1, 12, 24)).float(), logits.shape[2:])
-        logits += 10 * (winners == torch.arange(classes)[:, None, None])
+        logits += 10 * (membership.int().argmax(1).cpu()[winners.long()] == torch.arange(classes)[:, None, None])
     function = unitax.decode if way == "ours" else partial(baselines.plain_decode, channels_last=way)
     return partial(function, logits.to(DEVICE), membership, size)
 
@@ -205,9 +208,10 @@ def bench_evaluate():
 
 
 def frame(seed):
-    """A drawn scene with a photograph's grain, and its Cityscapes ids."""
+    """Six drawn scenes with a photograph's grain, and their Cityscapes ids: about 19 vehicles and 2 MB as a PNG."""
     random = np.random.default_rng(seed)
-    image, things = draw_scene(random)
+    scenes = zip(*(draw_scene(random) for _ in range(6)), strict=True)
+    image, things = (np.vstack([np.hstack(parts[:3]), np.hstack(parts[3:])]) for parts in scenes)
     grain = cv2.resize(random.normal(0, 3, (512, 1024, 3)), FRAME[::-1])
     ids = np.uint8([23, 11, 21, 8, 7, 6, 26, 28, 24, 27])[
         cv2.resize(things, FRAME[::-1], interpolation=cv2.INTER_NEAREST)

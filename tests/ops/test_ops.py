@@ -170,13 +170,25 @@ def test_the_best_scored_class_is_right_when_all_underflow():
     assert_decodes_plainly(logits, (24, 40))
 
 
-@pytest.mark.parametrize("strength", [1, 4, 30])
+@pytest.mark.parametrize("scale", [0.1, 300])
+def test_decoding_flat_wild_and_masked_logits_in_any_order_of_classes(scale):
+    logits = scale * case((6, 10), (24, 40))[0]
+    assert_decodes_plainly(logits, (24, 40))
+    logits[:, [1, 7]] = -1e9
+    expected, order = unitax.decode(logits, SCORED, (24, 40)), torch.randperm(11)
+    logits[:, [1, 7]] = -torch.inf
+    assert all(map(torch.equal, unitax.decode(logits[:, order], SCORED[:, order], (24, 40)), expected))
+
+
+@pytest.mark.parametrize("strength", [2, 4, 30])
 def test_skipping_settled_cells_changes_nothing(strength, monkeypatch):
     torch.manual_seed(strength)
     logits = strength * functional.interpolate(torch.randn(2, 11, 6, 6), (40, 40), mode="bicubic")
     left = []
-    original = decoding._fill_settled
-    monkeypatch.setattr(decoding, "_fill_settled", lambda *arguments: left.append(original(*arguments)) or left[0])
+    original = decoding._Decoder.fill_settled
+    monkeypatch.setattr(
+        decoding._Decoder, "fill_settled", lambda *arguments: left.append(original(*arguments)) or left[0]
+    )
     assert_decodes_plainly(logits, (160, 160))
     assert len(left[0]) < 0.95 * 2 * 41 * 41
 

@@ -22,8 +22,14 @@ from unitax.core.errors import UnitaxError
 LOG2_E = math.log2(math.e)
 # Exponents are clamped here: low enough not to show in float32 sums, high enough to keep slow denormals away.
 FLOOR = -86.0
+# With less mass than this in a sum, that clamping could show in the result.
+UNDERFLOW = 2.0 ** (FLOOR + 40)
 _MOST_SLOTS = 8  # per axis; larger cells are cut up, so that a tile of one cell is small too
 _TILE_VALUES = {"cpu": 1 << 20, "cuda": 1 << 26}
+
+
+def _tile_values(device: torch.device) -> int:
+    return _TILE_VALUES.get(device.type, _TILE_VALUES["cuda"])
 
 
 @dataclass(frozen=True)
@@ -81,8 +87,7 @@ class Cells:
 
     def per_tile(self, classes: int) -> int:
         """How many cells fit the cache on a CPU, or the memory budget on a GPU."""
-        values = _TILE_VALUES.get(self.corners.device.type, _TILE_VALUES["cuda"])
-        return max(1, values // (self.slots * max(classes, 16)))
+        return max(1, _tile_values(self.corners.device) // (self.slots * max(classes, 16)))
 
     def load(self, flat: Tensor, which: slice | Tensor) -> tuple[Tensor, Tensor]:
         """The taps [T, n, 4] and corners [T, 4, C] of some cells, from logits [B * h * w, C]."""
@@ -116,15 +121,22 @@ def cells_for(logits: Tensor, size: tuple[int, int]) -> Cells:
         return _cells(len(logits), (logits.shape[2], logits.shape[3]), size, logits.device, dtype)
 
 
-def flatten(logits: Tensor) -> Tensor:
+def flatten(logits: Tensor, order: Tensor | None = None, leading: int | None = None) -> Tensor:
     """[B, C, h, w] -> a new [B * h * w, C] of at least float32, in base 2, with each row's largest value at 0.
 
     Softmax ignores a shift that all classes share, and so does softmax after bilinear upsampling. A logit of -inf,
     which masks a class, becomes finite so that a tap of 0 cannot make it NaN.
+
+    Args:
+        order: the classes in another order, of which only the first `leading` count for the largest value.
     """
-    flat = logits.permute(0, 2, 3, 1).to(torch.promote_types(logits.dtype, torch.float32))
-    flat = flat.reshape(-1, logits.shape[1])
-    return (flat - flat.amax(1, keepdim=True)).mul_(LOG2_E).clamp_(min=-1e30)
+    last = logits.permute(0, 2, 3, 1)
+    flat = last.new_empty(last.shape, dtype=torch.promote_types(logits.dtype, torch.float32))
+    rows = max(1, _tile_values(logits.device) // last[:, 0].numel())  # so that each pass finds the last in the cache
+    for band, values in zip(flat.split(rows, 1), last.split(rows, 1), strict=True):
+        band.copy_(values if order is None else values.contiguous().gather(3, order.expand_as(values)))
+        band.sub_(band[..., :leading].amax(3, keepdim=True).clamp_(min=-1e30)).mul_(LOG2_E).clamp_(min=-1e30)
+    return flat.flatten(0, 2)
 
 
 def checked_membership(logits: Tensor, membership: Any) -> Tensor:
@@ -139,4 +151,4 @@ def checked_membership(logits: Tensor, membership: Any) -> Tensor:
 
 @cache
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    return torch.compile(function, fullgraph=True, dynamic=True)
+    return torch.compile(function, fullgraph=True)

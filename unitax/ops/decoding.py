@@ -1,14 +1,16 @@
 """From universal logits to one dataset's classes: sum the probabilities in each class, then take the best."""
 
+import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
 from unitax.core.errors import UnitaxError
-from unitax.ops.cells import FLOOR, Cells, cells_for, checked_membership, flatten
+from unitax.ops.cells import FLOOR, UNDERFLOW, Cells, cells_for, checked_membership, flatten
 
-_SAFETY = 1.001  # a lead that rounding cannot undo
+_MARGIN = 0.01  # a lead, in bits, that rounding cannot undo
+_CHUNK = 8192
 
 
 @torch.no_grad()
@@ -27,65 +29,85 @@ def decode(logits: Tensor, membership: Tensor, size: Sequence[int] | None = None
         raise UnitaxError("No row of membership holds any class, so there is nothing to decode to.")
     height, width = logits.shape[2:] if size is None else size
     cells = cells_for(logits, (int(height), int(width)))
-    flat = flatten(logits)
-    table = torch.cat([membership, ~held[None]]).to(flat.dtype)  # the last row collects the foreign mass
-    scored = held.nonzero().squeeze(1)
+    decoder = _Decoder(logits, membership, held)
 
     # Rows and the OOD flag travel together as 2 * row + flag.
-    codes = torch.empty(len(cells), cells.slots, dtype=torch.int32, device=flat.device)
-    step = cells.per_tile(logits.shape[1])
+    codes = torch.empty(len(cells), cells.slots, dtype=torch.int32, device=logits.device)
+    step = cells.per_tile(decoder.scored.shape[1])
     with torch.autocast(logits.device.type, enabled=False):
+        waiting = torch.arange(len(cells), device=logits.device)
         if cells.slots > 4:
-            open_cells = _fill_settled(codes, cells, flat, table, scored)
-        else:
-            open_cells = torch.arange(len(cells), device=flat.device)
-        for which in open_cells.split(step) if len(open_cells) else ():
-            taps, corners = cells.load(flat, which)
-            mass, _ = _masses((taps @ corners).flatten(0, 1), table, scored)
-            codes[which] = _codes(mass).view(len(which), -1)
+            waiting = decoder.fill_settled(cells, codes, step * cells.slots)
+        for start in range(0, len(waiting), step):
+            which = waiting[start : start + step]
+            codes[which] = decoder.tile(cells, which)
     codes = cells.scatter(codes)
     return (codes >> 1).long(), (codes & 1).bool()
 
 
-def _masses(logits: Tensor, table: Tensor, scored: Tensor) -> tuple[Tensor, Tensor]:
-    """The mass of each row [P, K + 1] and of each class [P, C], in units of the best scored class. Spends `logits`.
+class _Decoder:
+    """The logits, split into the scored classes and the foreign ones, in units of the best scored class.
 
-    In those units the scored classes cannot all underflow, however far a foreign one leads.
+    Both shortcuts here rest on one fact: between corners a logit is linear, and the log of a sum of classes is convex.
     """
-    top = (logits if len(scored) == logits.shape[1] else logits.index_select(1, scored)).amax(1, keepdim=True)
-    powers = logits.sub_(top).clamp_(FLOOR, -FLOOR).exp2_()
-    return powers @ table.T, powers
 
+    def __init__(self, logits: Tensor, membership: Tensor, held: Tensor) -> None:
+        count = int(held.sum())
+        flat = flatten(logits, None if held[:count].all() else (~held).argsort(stable=True), count)
+        self.scored, self.foreign = flat[:, :count].contiguous(), flat[:, count:]
+        self.table = membership[:, held].to(flat.dtype)
+        self.countdown = torch.arange(len(membership), 0, -1, dtype=flat.dtype, device=flat.device)[:, None]
+        # Interpolated, these two bound the log of the foreign mass: from below by Jensen's inequality, and from above.
+        self.bounds = flat.new_full((len(flat), 2), -1e30)
+        if others := self.foreign.shape[1]:
+            for bounds, part in zip(self.bounds.split(_CHUNK), self.foreign.split(_CHUNK), strict=True):
+                top = part.amax(1, keepdim=True)
+                bounds[:, 0] = part.mean(1).clamp_(min=-1e30) + math.log2(others)
+                bounds[:, 1] = (part - top).clamp_(min=FLOOR).exp2_().sum(1).log2_() + top[:, 0]
 
-def _codes(mass: Tensor) -> Tensor:
-    best, row = mass[:, :-1].max(1)
-    return (2 * row + (mass[:, -1] > best)).int()
+    def best(self, logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """From scored logits [P, S], which it spends: each row's mass [K, P], the largest [P], and its row [P]."""
+        mass = self.table @ logits.clamp_(min=FLOOR).exp2_().T
+        largest = mass.amax(0)
+        # As argmax, but several times faster along this axis: the first of the rows that reach the largest mass.
+        row = len(mass) - torch.eq(mass, largest, out=torch.empty_like(mass)).mul_(self.countdown).amax(0).clamp_(min=1)
+        return mass, largest, row.int()
 
+    def tile(self, cells: Cells, which: Tensor) -> Tensor:
+        """The codes [T, n] of some cells."""
+        taps, corners = cells.load(self.scored, which)
+        _, largest, row = self.best((taps @ corners).flatten(0, 1))
+        level = largest.log2()
+        if largest.min() < UNDERFLOW:  # neighbours disagree so much that each pixel needs a unit of its own
+            logits = (taps @ corners).flatten(0, 1)
+            top = logits.amax(1)
+            _, largest, row = self.best(logits.sub_(top[:, None]))
+            level = largest.log2() + top
+        row, level = row.view(len(which), -1), level.view(len(which), -1)
+        if not self.foreign.shape[1]:
+            return 2 * row
 
-def _fill_settled(codes: Tensor, cells: Cells, flat: Tensor, table: Tensor, scored: Tensor) -> Tensor:
-    """Decide the cells that provably have one answer from their corners alone, and return the indexes of the others.
+        # The foreign classes are upsampled only where their bounds leave the answer open.
+        low, high = (self.bounds[cells.corners[which]].transpose(1, 2) @ taps.transpose(1, 2)).unbind(1)
+        ood = low > level + _MARGIN
+        unsure = (~ood & (high > level - _MARGIN)).any(1).nonzero().squeeze(1)
+        for some in unsure.split(cells.per_tile(self.foreign.shape[1])):
+            logits = taps[some] @ self.foreign[cells.corners[which[some]]]
+            ood[some] = logits.sub_(level[some, :, None]).clamp_(FLOOR, 1).exp2_().sum(2) > 1
+        return 2 * row + ood
 
-    The log of a row's mass is convex in the logits, and one class's logit is linear. So if one class alone outweighs
-    another row at all four corners, it does so everywhere between them. A cell is settled when the same class does
-    that to every other scored row, and the foreign mass either loses to it or wins with one class alone likewise.
-    """
-    foreign = table[-1].nonzero().squeeze(1)
-    classes = flat.shape[1]
-    verdicts, low_codes = [], []
-    for chunk in flat.split(cells.per_tile(classes) * cells.slots):
-        mass, powers = _masses(chunk.clone(), table, scored)
-        code = _codes(mass)
-        row, ood = (code >> 1).long()[:, None], (code & 1).bool()
-        best, outside = mass.gather(1, row).squeeze(1), mass[:, -1].clone()
-        rival = mass.scatter_(1, row, 0)[:, :-1].amax(1)
-        lead, witness = (powers * table.index_select(0, row.squeeze(1))).max(1)
-        settled = lead > _SAFETY * torch.where(ood, rival, torch.maximum(rival, outside))
-        if ood.any():
-            foreign_lead, foreign_witness = powers.index_select(1, foreign).max(1)
-            settled &= ~ood | (foreign_lead > _SAFETY * best)
-            witness = witness + classes * ood * (1 + foreign_witness)
-        verdicts.append(torch.where(settled, witness, -1))
-        low_codes.append(code)
-    verdict = torch.cat(verdicts)[cells.corners]
-    codes.copy_(torch.cat(low_codes)[cells.corners[:, :1]])
-    return ((verdict != verdict[:, :1]).any(1) | (verdict[:, 0] < 0)).nonzero().squeeze(1)
+    def fill_settled(self, cells: Cells, codes: Tensor, step: int) -> Tensor:
+        """Decide the cells whose corners prove one answer for all their pixels, and return the indexes of the others.
+
+        If one class alone outweighs every other row and the foreign mass at all four corners, it does so between them.
+        """
+        witnesses, rows = [], []
+        for logits, bounds in zip(self.scored.split(step), self.bounds.split(step), strict=True):
+            mass, _, row = self.best(logits.clone())
+            rival = torch.maximum(mass.scatter_(0, row[None].long(), 0).amax(0).log2_(), bounds[:, 1])
+            # The best class has the logit 0. If no other row reaches that, it lies in the best row.
+            witnesses.append(torch.where(rival < -_MARGIN, logits.argmax(1), -1))
+            rows.append(row)
+        witness = torch.cat(witnesses)[cells.corners]
+        codes.copy_(2 * torch.cat(rows)[cells.corners[:, :1]])
+        return ((witness != witness[:, :1]).any(1) | (witness[:, 0] < 0)).nonzero().squeeze(1)

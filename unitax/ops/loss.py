@@ -1,6 +1,7 @@
 """NLL+: the focal negative log of the probability summed over a label's universal classes."""
 
 import math
+from functools import partial
 from typing import Any
 
 import torch
@@ -8,10 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from unitax.core.errors import UnitaxError
-from unitax.ops.cells import FLOOR, cells_for, checked_membership, compiled, flatten
-
-# With less mass than this in a label's classes, clamping at FLOOR could show in the result.
-_UNDERFLOW = 2.0 ** (FLOOR + 40)
+from unitax.ops.cells import FLOOR, UNDERFLOW, cells_for, checked_membership, compiled, flatten
 
 
 def nll_plus(
@@ -63,14 +61,25 @@ def nll_plus(
 
 
 def tile_loss(
-    taps: Tensor, corners: Tensor, rows: Tensor, table: Tensor, alpha: Tensor, gamma: float, careful: bool
+    taps: Tensor,
+    corners: Tensor,
+    rows: Tensor,
+    table: Tensor,
+    alpha: Tensor,
+    gamma: float,
+    careful: bool,
+    room: Tensor | None = None,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Each cell's loss [T], its gradient at the corners [T, 4, C], and whether its p underflowed [T].
 
-    `careful` shifts each pixel's two sums by their own maximum, which cannot underflow but takes more passes.
+    A cell that underflowed gives zeros and must be redone with `careful`. That shifts each pixel's two sums by their
+    own maximum, which makes log p a difference of log-sum-exps, and takes more passes. `room` [2, T, n, C] is
+    memory to work in, which spares eager tiles from asking the system for new pages each time.
     """
-    logits = taps @ corners  # [T, n, C]
-    member = functional.embedding(rows, table)
+    first, second = (None, None) if room is None else room[:, : len(taps)]
+    logits = torch.bmm(taps, corners, out=first)  # [T, n, C]
+    member = torch.index_select(table, 0, rows.flatten(), out=None if second is None else second.flatten(0, 1))
+    member = member.view_as(logits)
     if careful:
         chosen = logits.masked_fill(member == 0, -math.inf)
         top, chosen_top = logits.amax(2, keepdim=True), chosen.amax(2, keepdim=True)
@@ -83,15 +92,16 @@ def tile_loss(
         shift = logits.new_zeros(())
     total, mass = everything.sum(2), inside.sum(2)
 
+    underflow = mass.amin(1) < UNDERFLOW
+
     log2_p = (mass / total).log2() + shift
-    weight = alpha * (gamma * math.log2(math.e) * (1 - log2_p.exp2())).exp2()
+    weight = (alpha * ~underflow[:, None]) * (gamma * math.log2(math.e) * (1 - log2_p.exp2())).exp2()
     loss = -math.log(2) * (weight * log2_p).sum(1)
 
-    # d(-log p) = softmax over all classes - softmax over the label's. The divisions are folded into the taps.
-    back = taps.transpose(1, 2).contiguous()
-    gradient = (back * (weight / total)[:, None]) @ everything
-    gradient.baddbmm_(back * (-weight / mass)[:, None], inside)
-    return loss, gradient, mass.amin(1) < _UNDERFLOW
+    # d(-log p) = softmax over all classes - softmax over the label's. The common factor is folded into the taps.
+    difference = everything.addcmul_(inside, (-total / mass)[..., None])
+    gradient = (taps * (weight / total)[..., None]).transpose(1, 2) @ difference
+    return loss, gradient, underflow
 
 
 class _Sum(torch.autograd.Function):
@@ -112,24 +122,27 @@ class _Sum(torch.autograd.Function):
         cells = cells_for(logits, (rows.shape[1], rows.shape[2]))
         flat = flatten(logits)
         rows, alpha, table = cells.gather(rows, 0), cells.gather(alpha.to(flat.dtype), 0), table.to(flat.dtype)
-        tile = compiled(tile_loss) if compile else tile_loss
+        losses, gradient = flat.new_empty(len(cells)), torch.zeros_like(flat) if wants_gradient else None
+
+        def add(which: slice | Tensor, tile: Any, careful: bool) -> Tensor:
+            losses[which], corners, underflow = tile(
+                *cells.load(flat, which), rows[which], table, alpha[which], gamma, careful
+            )
+            if gradient is not None:
+                gradient.index_add_(0, cells.corners[which].flatten(), corners.flatten(0, 1))
+            return underflow
+
         # Asking which cells underflowed would stall a GPU, and float64 deserves all its digits.
         careful = not logits.is_cpu or flat.dtype == torch.float64
-        losses, gradient = flat.new_empty(len(cells)), torch.zeros_like(flat) if wants_gradient else None
-        step = cells.per_tile(classes)
+        step = min(cells.per_tile(classes), len(cells))
+        tile = (
+            compiled(tile_loss) if compile else partial(tile_loss, room=flat.new_empty(2, step, cells.slots, classes))
+        )
         with torch.autocast(logits.device.type, enabled=False):
-            for start in range(0, len(cells), step):
-                which = slice(start, start + step)
-                inputs = (*cells.load(flat, which), rows[which])
-                loss, corner_gradient, underflow = tile(*inputs, table, alpha[which], gamma, careful)
-                if not careful and underflow.any():
-                    redo = underflow.nonzero().squeeze(1)
-                    loss[redo], corner_gradient[redo], _ = tile_loss(
-                        inputs[0][redo], inputs[1][redo], inputs[2][redo], table, alpha[which][redo], gamma, True
-                    )
-                losses[which] = loss
-                if gradient is not None:
-                    gradient.index_add_(0, cells.corners[which].flatten(), corner_gradient.flatten(0, 1))
+            left = torch.cat([add(slice(start, start + step), tile, careful) for start in range(0, len(cells), step)])
+            if not careful and left.any():
+                for which in left.nonzero().squeeze(1).split(step):
+                    add(which, tile_loss, True)
         if gradient is not None:
             # What the floor left behind would turn into denormals in the network's backward pass.
             torch.hardshrink(gradient, 2.0 ** (FLOOR + 20), out=gradient)
