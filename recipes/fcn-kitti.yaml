@@ -2,8 +2,9 @@
 datasets: [kitti_ids]
 model: {name: fcn32s, backbone: resnet18.tv_in1k}
 stages:
-  - {steps: 2400, crop: 320, batch_size: 4, scale: [0.75, 1.5]}
-learning_rate: 1.0e-3
+  - {steps: 2000, crop: 224, batch_size: 8, scale: [0.8, 1.4]}
+learning_rate: 1.5e-3
 warmup: 0.03
 rare_crops: 0.5
+class_balance: 0.3
 color_jitter: 0.2

@@ -27,6 +27,7 @@ from PIL import Image
 from torch.nn import functional
 
 import unitax
+from unitax.core.memory import keep_freed_memory
 from unitax.data.augment import Augmentation
 from unitax.data.cache import FrameStore
 from unitax.data.dataset import open_datasets
@@ -36,7 +37,6 @@ from unitax.evaluation.predictions import evaluate_predictions
 from unitax.inference.options import PLAIN
 from unitax.inference.tiling import segment
 from unitax.models.folding import fold_norms
-from unitax.models.machine import keep_freed_memory
 from unitax.runs.config import Config
 from unitax.training.batches import Part
 from unitax.training.learner import Learner
@@ -244,6 +244,7 @@ def sample(root, way):
     if way == "plain":
         pairs = iter([(frame.image, frame.mask) for frame in frames] * 9)
         return lambda: baselines.plain_sample(*next(pairs), np.arange(34), 768, random)
+    keep_freed_memory()
     if way == "cached":
         store.write(*store.uncached(frames))
     sampler = Sampler([Pool(store, frames, 1, 0)], 0)
@@ -258,6 +259,7 @@ def bench_sample(root):
 
 def scorer(root, way):
     if way == "ours":
+        keep_freed_memory()
         return lambda: evaluate_predictions(root / "out", open_datasets(f"cityscapes={root}")[0])
     from cityscapesscripts.evaluation import evalPixelLevelSemanticLabeling as official
 

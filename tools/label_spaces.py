@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 import unitax
+from unitax.core.memory import keep_freed_memory
 from unitax.demo.datasets import FINE, TRAINING, demo_job, write_demo
 from unitax.evaluation.model import evaluate_all
-from unitax.models.machine import keep_freed_memory
 from unitax.runs.scores import latest_scores
 from unitax.taxonomy.compiler import LABEL_SPACES
 from unitax.training.launch import train

@@ -56,6 +56,10 @@ def test_class_lists_read_alike_clean_and_from_windows(tmp_path, name, text, exp
         (b"id,name\n0,car, van", ":2: this row has more cells"),
         (b"0,a,b\n1,c,d", "cannot tell which column"),
         (b"\n\n", "lists no classes"),
+        (b"id,name", "lists no classes"),
+        (b"id,name\n#DIV/0!,a\n1,b", ":2: id must be a whole number"),
+        (b"Pixel Value\n0\n1", "no column of names"),
+        (b"a:0;0;0::", "expected CVAT"),
     ],
 )
 def test_an_unclear_list_gets_its_cause(tmp_path, content, message):

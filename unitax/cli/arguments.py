@@ -45,9 +45,7 @@ def segmenter_from(run: Path, device: str, taxonomy: Path | None = None) -> "Seg
 
     Run(run)  # a mistyped folder should not wait for torch
     from unitax.inference.segmenter import load
-    from unitax.models.machine import keep_freed_memory
 
-    keep_freed_memory()
     return load(run, device, taxonomy)
 
 

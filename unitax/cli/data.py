@@ -43,7 +43,10 @@ def check(
 
 @app.command()
 def cache(datasets: Datasets, data_root: DataRoot = None) -> None:
-    """Store decoded training frames in $UNITAX_CACHE, for faster loading. The samples stay the same."""
+    """Store decoded frames, for faster training.
+
+    They go to $UNITAX_CACHE, else the user's cache. The samples stay the same.
+    """
     from unitax.cli.output import Terminal, say
     from unitax.data.cache import FrameStore
     from unitax.data.dataset import open_datasets

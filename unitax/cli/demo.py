@@ -7,7 +7,10 @@ from typer import Option
 
 
 def demo(out: Annotated[Path, Option(metavar="DIR", help="For the data and the run.")] = Path("runs/demo")) -> None:
-    """See the method work on three drawn datasets whose labels disagree. Downloads nothing."""
+    """See the method work on three drawn datasets.
+
+    Their labels disagree, and nothing is downloaded.
+    """
     from unitax.cli.output import Terminal, say, say_table
     from unitax.core.names import percent
     from unitax.demo.datasets import FINE, TRAINING, demo_job, write_demo
@@ -30,12 +33,10 @@ def demo(out: Annotated[Path, Option(metavar="DIR", help="For the data and the r
     from unitax.cli.arguments import segmenter_from
     from unitax.cli.evaluate import say_scores
     from unitax.evaluation.model import evaluate_all
-    from unitax.models.machine import keep_freed_memory
     from unitax.report.run_page import write_report
     from unitax.runs.scores import latest_scores
     from unitax.training.launch import train
 
-    keep_freed_memory()
     run = train(job, progress=progress)
     segmenter, fine = segmenter_from(run.folder, "auto"), run.datasets([str(out / f"{FINE}.yaml")])
     (score,) = evaluate_all(segmenter, fine, progress=progress)

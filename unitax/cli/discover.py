@@ -20,7 +20,7 @@ def suggest_taxonomy(
     images: Images = 500,
     device: shared.Device = "auto",
 ) -> None:
-    """Draft the meanings of new datasets' classes, from what a trained model sees in them."""
+    """Draft the meanings of a new dataset's classes."""
     from unitax.cli.output import Terminal, say
     from unitax.core.files import refuse_existing
     from unitax.data.dataset import open_datasets

@@ -29,7 +29,7 @@ def evaluate(
     device: shared.Device = "auto",
     json: shared.Json = False,
 ) -> None:
-    """Score a run, or any tool's masks, as each benchmark does."""
+    """Score a run or any masks, as the benchmarks do."""
     from unitax.cli.output import Terminal, say, say_json, say_table
     from unitax.core.names import percent
     from unitax.data.dataset import open_datasets

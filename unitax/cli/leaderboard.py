@@ -16,7 +16,7 @@ def leaderboard(
     published: Annotated[bool, Option("--published", help="Add the RVC 2020 test-server figures.")] = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Also write .html, .md, .csv, .json or .tex.")] = None,
 ) -> None:
-    """Compare runs: mIoU per dataset, with intervals and ranks."""
+    """Compare runs by mIoU per dataset."""
     from unitax.cli.output import Terminal, say, say_table
     from unitax.report.formats import write_leaderboard
     from unitax.report.leaderboard import build_leaderboard

@@ -1,5 +1,6 @@
 """The `unitax` command."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 from unitax import __version__
 from unitax.cli import data, demo, discover, evaluate, leaderboard, predict, taxonomy, train
 from unitax.core.errors import UnitaxError
+from unitax.core.memory import keep_freed_memory
 
 # Plain help: drawing it with rich would double the time to the first word.
 app = typer.Typer(
@@ -41,9 +43,12 @@ def _top(
     version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
 ) -> None:
     """Train one semantic segmentation model on many datasets whose labels disagree. Start with: unitax demo"""
+    keep_freed_memory()
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show must not end the command
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="unitax")
     except (UnitaxError, OSError) as error:

@@ -22,7 +22,7 @@ def predict(
     taxonomy: shared.ExtendedTaxonomy = None,
     device: shared.Device = "auto",
 ) -> None:
-    """Segment images into masks, overlays and out-of-distribution maps."""
+    """Segment images into masks, overlays and OOD maps."""
     options, segmenter = shared.options_from(flip, scales, window), shared.segmenter_from(run, device, taxonomy)
     from unitax.cli.output import Terminal, say
     from unitax.inference.batch import predict_files
@@ -46,7 +46,7 @@ def submission(
     taxonomy: shared.ExtendedTaxonomy = None,
     device: shared.Device = "auto",
 ) -> None:
-    """Predict a benchmark's test images into the zip that its server expects."""
+    """Write the zip that a benchmark's server expects."""
     options, segmenter = shared.options_from(flip, scales, window), shared.segmenter_from(run, device, taxonomy)
     from unitax.cli.output import Terminal, say
     from unitax.evaluation.submission import write_submission
@@ -66,7 +66,10 @@ def export(
     open: shared.Open = False,
     taxonomy: shared.ExtendedTaxonomy = None,
 ) -> None:
-    """Write one ONNX file: uint8 RGB [N, H, W, 3] in, ids [N, H, W] out."""
+    """Write the model as one ONNX file.
+
+    It takes uint8 RGB [N, H, W, 3] and gives ids [N, H, W].
+    """
     import re
 
     from unitax.cli.output import say

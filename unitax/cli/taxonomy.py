@@ -17,7 +17,7 @@ def compile_taxonomy(
     relations: Annotated[bool, Option(help="List every related pair of classes in the JSON.")] = True,
     out: Annotated[Path | None, Option(metavar="DIR", help="Write JSON, GraphML and an HTML explorer here.")] = None,
 ) -> None:
-    """Turn the datasets' class meanings into universal classes."""
+    """Turn class meanings into universal classes."""
     import sys
     from collections import Counter
 

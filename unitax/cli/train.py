@@ -34,7 +34,7 @@ def train(
     resume: Annotated[Path | None, Option(metavar="RUN", help="Go on with this run.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Try each stage and print the plan.")] = False,
 ) -> None:
-    """Train one model on several datasets, and score it on each."""
+    """Train one model on several datasets, and score it."""
     from unitax.cli.output import Terminal
     from unitax.core.names import split_commas
     from unitax.training.job import new_job, resumed_job
@@ -70,11 +70,9 @@ def run_job(job: "Job", devices: int, progress: "Progress") -> None:
 
     from unitax.cli.evaluate import say_scores
     from unitax.cli.output import say
-    from unitax.models.machine import keep_freed_memory
     from unitax.runs.scores import latest_scores
     from unitax.training.launch import train, under_torchrun
 
-    keep_freed_memory()
     run = train(job, devices, progress)
     if not under_torchrun() or os.environ["RANK"] == "0":
         say_scores([score for score in latest_scores(run.folder) if score.split == "val"])
@@ -86,10 +84,8 @@ def show_plan(job: "Job", devices: int, progress: "Progress") -> None:
 
     from unitax.cli.output import say, say_table
     from unitax.core.names import percent
-    from unitax.models.machine import keep_freed_memory
     from unitax.training.dry_run import try_stages
 
-    keep_freed_memory()
     trials = try_stages(job, devices, progress)
     model = job.config.model
     say(f"{model.name} on {model.backbone} with {len(job.taxonomy.classes)} classes ({job.config.label_space})\n")

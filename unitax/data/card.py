@@ -100,7 +100,7 @@ class CardClass:
 
 class Card(Record):
     format: int = FORMAT
-    name: str = Field(pattern=r"^[^/\\,=.][^/\\,=]*$")
+    name: str
     title: str = ""
     homepage: str = "unknown"
     licence: str = "unknown"
@@ -122,6 +122,8 @@ class Card(Record):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if not re.fullmatch(r"[^/\\,=.][^/\\,=]*", self.name):
+            raise ValueError(f"the name '{self.name}' must not start with a dot, or hold a slash, ',' or '='.")
         owners: dict[Any, ClassRow] = {}
         by_color = self.layouts[0].encoding == "colors"
         for row in self.classes:

@@ -50,8 +50,6 @@ class Sampler:
             pixels = pool.class_pixels.sum(0) + 1
             frequency = pixels / pixels.sum()
             raw = np.maximum(frequency, _RAREST) ** -power
-            scored = np.array([entry.scored for entry in pool.store.dataset.card.table])
-            raw = np.where(scored, raw, raw.min())
             weights.append(raw / (raw @ frequency))
         return np.concatenate(weights).astype(np.float32)
 

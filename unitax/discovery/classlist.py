@@ -35,6 +35,8 @@ _HEADINGS = {
     "color": ("color", "colour", "rgb", "hex", "color_rgb", "colour_rgb", "hex_color"),
 }
 _NUMBER = re.compile(r"\+?(\d+)([.,]0+)?")
+# Not a colour such as #ff0000, a column headed #, or a spreadsheet's #N/A.
+_COMMENT = re.compile(r'\s*"?(#(?![0-9a-fA-F]{6}\b|[,;\t]|[A-Z]{3,}[!?/]|N/A)|sep=.\W*$)')
 _TRIPLE = re.compile(r"[(\[]?\s*(\d+)[\s,;]+(\d+)[\s,;]+(\d+)\s*[)\]]?")
 
 
@@ -66,7 +68,7 @@ def read_class_list(path: Path) -> list[Listed]:
     for listed in classes:
         if listed.id is not None and names.setdefault(listed.id, listed.name) != listed.name:
             raise UnitaxError(f"{path}: both '{names[listed.id]}' and '{listed.name}' have the id {listed.id}.")
-    return list(dict.fromkeys(classes)) if names else classes
+    return sorted(dict.fromkeys(classes), key=lambda listed: listed.id or 0) if names else classes
 
 
 def _from_json(path: Path) -> list[Listed]:
@@ -76,7 +78,7 @@ def _from_json(path: Path) -> list[Listed]:
             (data[key] for key in ("id2label", "label2id", "classes", "labels", "categories") if key in data), data
         )
     if isinstance(data, dict):
-        by_id = all(_NUMBER.fullmatch(key.strip()) for key in data)
+        by_id = any(_NUMBER.fullmatch(key.strip()) for key in data)
         data = [{"id": key, "name": value} if by_id else {"id": value, "name": key} for key, value in data.items()]
     if not isinstance(data, list):
         raise UnitaxError(f'{path} is no class list. Expected JSON like {{"0": "road", "1": "car"}}.')
@@ -99,7 +101,7 @@ def _from_text(path: Path) -> list[Listed]:
     lines = {
         number: line
         for number, line in enumerate(read_text(path).splitlines(), 1)
-        if line.strip(' \t,;"\xa0') and not re.match(r'\s*"?(#(?![0-9a-fA-F]{6}\b)(?![,;\t])|sep=.\W*$)', line)
+        if line.strip(' \t,;"\xa0') and not _COMMENT.match(line)
     }
     if any("\0" in line for line in lines.values()):
         raise UnitaxError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8').")
@@ -107,14 +109,16 @@ def _from_text(path: Path) -> list[Listed]:
         number: re.fullmatch(r"(.+?):\s*(\d+\s*,\s*\d+\s*,\s*\d+)?\s*:[^:]*:[^:]*", line.strip())
         for number, line in lines.items()
     }
-    if any(cvat.values()):
+    if any(cvat.values()) or any("::" in line for line in lines.values()):
         if broken := [number for number, found in cvat.items() if not found]:
-            raise UnitaxError(f"{path}:{broken[0]}: expected CVAT's 'name:r,g,b::', as on the other lines.")
+            raise UnitaxError(f"{path}:{broken[0]}: expected CVAT's 'name:r,g,b::'.")
         return [_listed({"name": f[1].strip(), "color": f[2] or ""}, f"{path}:{n}") for n, f in cvat.items() if f]
     rows = _cells(path, lines)
     for number, cells in rows.items():
         columns = _columns(cells)
         first = number == next(iter(rows))
+        if first and "id" in columns and len(columns) == len(cells) and "name" not in columns:
+            raise UnitaxError(f"{path}:{number}: there is no column of names. Add one, headed 'name'.")
         if "name" in columns and (len(columns) > 1 or (first and (len(cells) > 1 or path.suffix.lower() != ".txt"))):
             rows = {later: row for later, row in rows.items() if later > number and row != cells}
             if any(len(row) > len(cells) for row in rows.values()):
@@ -158,9 +162,9 @@ def _cells(path: Path, lines: dict[int, str]) -> dict[int, list[str]]:
         found = {number: re.fullmatch(form, line.strip()) for number, line in lines.items()}
         if all(found.values()):
             return {number: [cell.strip() for cell in cells.groups()] for number, cells in found.items() if cells}
-    if len(table) == 1:  # all names on one line
+    if len(table) == 1 and len(_columns(next(iter(table.values())))) < 2:  # all names on one line
         return {number + index: [cell] for number, cells in table.items() for index, cell in enumerate(cells)}
-    if path.suffix.lower() == ".txt":
+    if path.suffix.lower() == ".txt" and len(table) > 1:
         return {number: [line.strip()] for number, line in lines.items()}
     return {number: cells if len(cells) > 1 else [cells[0].rstrip(",;\t")] for number, cells in table.items()}
 

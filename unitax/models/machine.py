@@ -1,8 +1,5 @@
 """Choosing the device and the precision for the machine at hand."""
 
-import ctypes
-import platform
-
 import torch
 
 from unitax.core.errors import UnitaxError
@@ -27,15 +24,3 @@ def choose_precision(wanted: str, device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16
     return torch.bfloat16 if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else torch.float32
-
-
-def keep_freed_memory() -> None:
-    """Have glibc reuse large blocks. By default it returns each to the system, and the next one faults in page by page.
-
-    This affects the whole process, so only the commands do it and not the library functions.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        trim_threshold, mmap_threshold = -1, -3
-        if mallopt(mmap_threshold, 1 << 28) or mallopt(mmap_threshold, 1 << 25):  # older versions allow no more
-            mallopt(trim_threshold, 1 << 30)

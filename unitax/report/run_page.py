@@ -121,7 +121,7 @@ def _curves(records: list[dict[str, Any]]) -> dict[str, str]:
         if "mIoU" in title:
             for text in axes.legend(lines, [name[5:] for name in names], fontsize=8, frameon=False).get_texts():
                 text.set_parse_math(False)
-        axes.set(xlabel="step", yscale="log" if title == "Loss" and series["loss"][:, 1].min() > 0 else "linear")
+        axes.set(xlabel="step", ylim=(0, None))
         axes.spines[["top", "right"]].set_visible(False)
         content = BytesIO()
         figure.savefig(content, format="svg")

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from unitax.core.errors import UnitaxError
+from unitax.core.memory import keep_freed_memory
 from unitax.data.augment import Augmentation
 from unitax.data.sampling import Sampler
 from unitax.runs.config import Config, Stage
@@ -78,5 +79,6 @@ class Shares(torch.utils.data.Dataset[Share]):
 
 def _start_worker(_: int) -> None:
     cv2.setNumThreads(1)
+    keep_freed_memory()
     for number in STOP_SIGNALS:  # a terminal or a scheduler signals the whole group; the trainer decides
         signal.signal(number, signal.SIG_IGN)

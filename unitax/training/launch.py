@@ -12,10 +12,11 @@ import torch
 from torch import Tensor
 
 from unitax.core.errors import UnitaxError
+from unitax.core.memory import keep_freed_memory
 from unitax.core.progress import SILENT, Progress
 from unitax.inference.segmenter import Segmenter
 from unitax.models.base import SegmentationModel
-from unitax.models.machine import choose_device, keep_freed_memory
+from unitax.models.machine import choose_device
 from unitax.report.run_page import write_report
 from unitax.runs.run import Run, is_run, locked
 from unitax.runs.scores import latest_scores
