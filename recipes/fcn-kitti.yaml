@@ -2,7 +2,7 @@
 datasets: [kitti_ids]
 model: {name: fcn32s, backbone: resnet18.tv_in1k}
 stages:
-  - {steps: 2000, crop: 224, batch_size: 8, scale: [0.8, 1.4]}
+  - {steps: 2500, crop: 224, batch_size: 8, scale: [0.8, 1.4]}
 learning_rate: 1.5e-3
 warmup: 0.03
 rare_crops: 0.5

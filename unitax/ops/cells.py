@@ -139,6 +139,11 @@ def flatten(logits: Tensor, order: Tensor | None = None, leading: int | None = N
     return flat.flatten(0, 2)
 
 
+def product(taps: Tensor, values: Tensor, out: Tensor | None = None) -> Tensor:
+    """`taps @ values` for each cell. At stride 1 the taps are single numbers, for which bmm is several times slower."""
+    return (torch.mul if taps.shape[1:] == (1, 1) else torch.bmm)(taps, values, out=out)
+
+
 def checked_membership(logits: Tensor, membership: Any) -> Tensor:
     """The table as booleans on the logits' device, once the shapes are known to fit."""
     table = torch.as_tensor(membership, device=logits.device).bool()

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from unitax.core.errors import UnitaxError
-from unitax.ops.cells import FLOOR, UNDERFLOW, Cells, cells_for, checked_membership, flatten
+from unitax.ops.cells import FLOOR, UNDERFLOW, Cells, cells_for, checked_membership, flatten, product
 
 _MARGIN = 0.01  # a lead, in bits, that rounding cannot undo
 _CHUNK = 8192
@@ -76,10 +76,10 @@ class _Decoder:
     def tile(self, cells: Cells, which: Tensor) -> Tensor:
         """The codes [T, n] of some cells."""
         taps, corners = cells.load(self.scored, which)
-        _, largest, row = self.best((taps @ corners).flatten(0, 1))
+        _, largest, row = self.best(product(taps, corners).flatten(0, 1))
         level = largest.log2()
         if largest.min() < UNDERFLOW:  # neighbours disagree so much that each pixel needs a unit of its own
-            logits = (taps @ corners).flatten(0, 1)
+            logits = product(taps, corners).flatten(0, 1)
             top = logits.amax(1)
             _, largest, row = self.best(logits.sub_(top[:, None]))
             level = largest.log2() + top
@@ -92,7 +92,7 @@ class _Decoder:
         ood = low > level + _MARGIN
         unsure = (~ood & (high > level - _MARGIN)).any(1).nonzero().squeeze(1)
         for some in unsure.split(cells.per_tile(self.foreign.shape[1])):
-            logits = taps[some] @ self.foreign[cells.corners[which[some]]]
+            logits = product(taps[some], self.foreign[cells.corners[which[some]]])
             ood[some] = logits.sub_(level[some, :, None]).clamp_(FLOOR, 1).exp2_().sum(2) > 1
         return 2 * row + ood
 

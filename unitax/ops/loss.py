@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from unitax.core.errors import UnitaxError
-from unitax.ops.cells import FLOOR, UNDERFLOW, cells_for, checked_membership, compiled, flatten
+from unitax.ops.cells import FLOOR, UNDERFLOW, cells_for, checked_membership, compiled, flatten, product
 
 
 def nll_plus(
@@ -77,7 +77,7 @@ def tile_loss(
     memory to work in, which spares eager tiles from asking the system for new pages each time.
     """
     first, second = (None, None) if room is None else room[:, : len(taps)]
-    logits = torch.bmm(taps, corners, out=first)  # [T, n, C]
+    logits = product(taps, corners, first)  # [T, n, C]
     member = torch.index_select(table, 0, rows.flatten(), out=None if second is None else second.flatten(0, 1))
     member = member.view_as(logits)
     if careful:
@@ -100,7 +100,7 @@ def tile_loss(
 
     # d(-log p) = softmax over all classes - softmax over the label's. The common factor is folded into the taps.
     difference = everything.addcmul_(inside, (-total / mass)[..., None])
-    gradient = (taps * (weight / total)[..., None]).transpose(1, 2) @ difference
+    gradient = product((taps * (weight / total)[..., None]).transpose(1, 2), difference)
     return loss, gradient, underflow
 
 
