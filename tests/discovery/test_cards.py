@@ -36,6 +36,9 @@ LISTS = [
     ("label_colors.txt", "0 0 0\tbackground\n128 0 0\t\ttraffic sign\n0 128 64 Straße\n", WITH_COLORS),
     ("id2label.json", '{"0": "background",\n"1": "traffic sign", "2": "Straße"}', WITH_IDS),
     ("config.json", '{"model": "x", "id2label": {"0": "background", "1": "traffic sign", "2": "Straße"}}', WITH_IDS),
+    ("c.csv", "Mask value,Class\n0,background\n2,Straße\n1,traffic sign", WITH_IDS),
+    ("labels.txt", "__ignore__\nbackground\ntraffic sign\nStraße", PLAIN),
+    ("data.yaml", "nc: 3\nnames:\n  0: background\n  1: traffic sign\n  2: Straße", WITH_IDS),
 ]
 
 
@@ -59,6 +62,7 @@ def test_class_lists_read_alike_clean_and_from_windows(tmp_path, name, text, exp
         (b"id,name", "lists no classes"),
         (b"id,name\n#DIV/0!,a\n1,b", ":2: id must be a whole number"),
         (b"Pixel Value\n0\n1", "no column of names"),
+        (b"name,count\na,30\nb,7", "whether 'count' holds the ids"),
         (b"a:0;0;0::", "expected CVAT"),
     ],
 )
@@ -148,3 +152,66 @@ def test_smoothed_edges_are_no_classes(init, tmp_path):
 def test_a_made_split_keeps_neighbours_together():
     assert held_out([f"frame{n}" for n in range(20)])[0] == ["frame17", "frame18", "frame19"]
     assert held_out([f"drive{n // 5}/{n}" for n in range(30)])[0] == ["drive5"]
+
+
+def write_yard(tmp_path, values, folders=("",), encode=lambda ids: ids, palette=None, files=None):
+    for number, folder in enumerate(folders):
+        for n in range(4 * number, 4 * number + 4):
+            save(tmp_path / f"yard/images/{folder}/f{n}.jpg", photo(n))
+            save(tmp_path / f"yard/masks/{folder}/f{n}.png", encode(blocks(values, n)), palette)
+    for name, text in (files or {}).items():
+        (tmp_path / "yard" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "yard" / name).write_text(text)
+
+
+@pytest.mark.parametrize(
+    ("values", "text", "expected"),
+    [
+        ([0, 255], "crack", {0: "background", 255: "crack"}),
+        ([0, 85, 170, 255], "a\nb\nc\nd", {0: "a", 85: "b", 170: "c", 255: "d"}),
+        ([0, 1, 255], "a\nb\nc", {0: "a", 1: "b", 2: "c", 255: "void"}),
+        ([0, 1, 2], "a\nb", {0: "void", 1: "a", 2: "b"}),
+        ([0, 1, 2], "Klasse\nbackground\na\nb", {0: "background", 1: "a", 2: "b"}),
+    ],
+)
+def test_a_list_without_ids_lands_on_the_values_in_use(init, tmp_path, values, text, expected):
+    write_yard(tmp_path, values, files={"classes.txt": text, "labels.csv": "filename,label\nf0.jpg,night"})
+    assert {entry.ids[0]: entry.name for entry in init()[0].card.table} == expected
+
+
+def test_voc_keeps_its_lists_and_its_void(init, tmp_path):
+    palette = [*COLORS, *[(9, 9, 9)] * 252, (224, 224, 192)]
+    lists = {"ImageSets/Segmentation/val.txt": "f0\nf1\n", "ImageSets/Main/val.txt": "f3", "labelmap.txt": LISTS[0][1]}
+    write_yard(tmp_path, [0, 1, 2, 255], palette=palette, files=lists)
+    dataset, _ = init()
+    assert [[frame.key for frame in dataset.frames(split)] for split in ("train", "val")] == [
+        ["f2", "f3"],
+        ["f0", "f1"],
+    ]
+    assert [dataset.card.names[row] for row in dataset.card.scored_rows] == NAMES
+
+
+def test_held_out_folders_stay_out_and_unused_ones_are_named(init, tmp_path):
+    write_yard(tmp_path, [0, 1], ["train2024", "eval2024", "holdout2024", "train2025"])
+    dataset, out = init()
+    assert [len(dataset.frames(split)) for split in ("train", "val", "test")] == [4, 4, 4]
+    assert "4 in images/train2025/" in out
+
+
+def test_colours_in_bgr_order_find_their_names(init, tmp_path):
+    write_yard(tmp_path, [0, 1, 2], encode=lambda ids: as_colors(ids)[..., ::-1], files={"labelmap.txt": LISTS[0][1]})
+    dataset, out = init()
+    assert dataset.card.names == NAMES and "BGR" in out
+
+
+@pytest.mark.parametrize(
+    ("encode", "message"),
+    [
+        (lambda ids: ids * 0, "one single value"),
+        (lambda ids: np.dstack([ids * 0] * 3 + [ids]), "alpha channel"),
+        (lambda ids: cv2.GaussianBlur(ids, (3, 3), 0.45), "grey edges"),
+    ],
+)
+def test_masks_that_cannot_be_right_are_refused(cli, tmp_path, encode, message):
+    write_yard(tmp_path, [0, 255], encode=encode)
+    assert message in cli("data", "init", tmp_path / "yard", "--name", "yard", "--out", tmp_path, fails=True).err

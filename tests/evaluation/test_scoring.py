@@ -195,3 +195,20 @@ def test_the_submission_check_finds_each_fault(tmp_path):
             archive.write(save(tmp_path / name, pixels), name)
     faults = submission_faults(tmp_path / "s.zip", read_card("kitti"), {f"{stem}.png": (1, 1) for stem in "abcd"})
     assert [fault.split()[0] for fault in faults] == ["a.png", "sub/a.png", "b.png", "c.png", "d.png"]
+
+
+def test_trained_frames_are_marked_under_any_split(cli, seven_run, seven_root, tmp_path):
+    card = read_card("kitti").changed(root=str(seven_root / "kitti"), splits={"val": {"folder": "training"}})
+    (tmp_path / "kitti.yaml").write_text(json.dumps(card.to_data()))
+    run = shutil.copytree(seven_run, tmp_path / "run")
+    assert "never ranked" in cli("evaluate", run, "--datasets", tmp_path / "kitti.yaml").out
+    assert "never ranked" not in cli("evaluate", run, "--datasets", "kitti").out
+
+
+def test_scores_under_other_meanings_are_kept_apart(cli, seven_run, tmp_path):
+    run = shutil.copytree(seven_run, tmp_path / "run", ignore=shutil.ignore_patterns("scores"))
+    for name, meanings in (("same", "{sky: sky}"), ("swapped", "{sky: wall, wall: sky}")):
+        (tmp_path / f"{name}.yaml").write_text(f"extends: all\ndatasets: {{kitti: {meanings}}}")
+        cli("evaluate", run, "--datasets", "kitti", "--taxonomy", tmp_path / f"{name}.yaml")
+    out = cli("leaderboard", run).out
+    assert out.count("\nrun ") == 3 and "run (swapped.yaml" in out and "same.yaml" not in out

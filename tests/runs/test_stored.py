@@ -97,6 +97,7 @@ FILES = {
         "resampled": {"miou": [0.4, 0.6], "miou_open": [0.4, 0.6]},
         "step": 3,
         "options": {},
+        "meanings": "",
         "trained_dataset": True,
         "trained_split": False,
         "unreachable": [],

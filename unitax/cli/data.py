@@ -77,9 +77,9 @@ def init(
     from unitax.core.files import refuse_existing, write_file
     from unitax.discovery.draft import draft_card
 
-    path = out / f"{name}.yaml"
+    path = out if out.suffix in (".yaml", ".yml") else out / f"{name}.yaml"
     refuse_existing(path)
-    draft = draft_card(folder, name, out, classes, Terminal())
+    draft = draft_card(folder, name, path.parent, classes, Terminal())
     write_file(path, draft.text)
     say(f"Wrote {path}: {draft.summary}")
     for assumption in draft.assumptions:

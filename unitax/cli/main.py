@@ -54,5 +54,8 @@ def main(arguments: list[str] | None = None) -> None:
     except (UnitaxError, OSError) as error:
         from unitax.core.names import printable
 
-        print(f"Error: {printable(str(error), lines=True)}", file=sys.stderr)
+        text = str(error)
+        if isinstance(error, OSError) and error.filename:
+            text = f"Cannot use {error.filename}: {error.strerror}. Check the path."
+        print(f"Error: {printable(text, lines=True)}", file=sys.stderr)
         sys.exit(getattr(error, "exit_code", 1))

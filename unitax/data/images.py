@@ -66,8 +66,12 @@ def read_mask(path: str | Path) -> tuple[np.ndarray, np.ndarray | None]:
             values = np.asarray(picture).astype(np.uint8 if picture.mode == "1" else np.asarray(picture).dtype)
         else:
             values = _decode(content, cv2.IMREAD_UNCHANGED)
-            values = values if values.ndim == 2 else cv2.cvtColor(values, cv2.COLOR_BGR2RGB)
-        values = values if values.ndim == 2 else values[..., :3] if values.shape[2] > 2 else values[..., 0]
+            if values.ndim == 3:
+                values = cv2.cvtColor(values, cv2.COLOR_BGR2RGB if values.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
+        if values.ndim == 3 and values.shape[2] != 3:
+            values, alpha = values[..., :3] if values.shape[2] == 4 else values[..., 0], values[..., -1]
+            if alpha.min() < alpha.max() and (values == values[0, 0]).all():
+                raise UnitaxError(f"{path} has its mask in the alpha channel alone. Save that channel as a grey PNG.")
         if values.dtype not in (np.uint8, np.uint16):
             if not np.array_equal(values, values.astype(np.uint16)):
                 raise UnitaxError(f"{path} holds values that are not whole numbers from 0 to 65535. Is it a mask?")

@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from unitax.core.errors import UnitaxError
-from unitax.core.files import read_json, read_text
+from unitax.core.files import read_file, read_json, read_text
 from unitax.core.names import fold, listing
+from unitax.core.yamlfile import read_yaml
 from unitax.data.colors import Color
 from unitax.data.patterns import entries, tops
 
 _LIKELY_NAME = re.compile(r".*(class|label|categor|palette|colou?r|names).*\.(txt|csv|tsv|json)|config\.json", re.I)
+_PER_FILE = re.compile(rb"[^\n]*\b(file_?name|file|image|image_?id|path)\"?[,;\t\r\n]", re.I)  # a table of images
+_ID_HEADING = re.compile(r"id$|idx|index|value|pixel|gr[ae]y|code|^(nr|no|num|number|#)\.?$")
 _HEADINGS = {
     "name": (
         "name",
@@ -52,6 +55,7 @@ def find_class_list(folder: Path) -> tuple[Path, list[Listed]] | None:
     for level in tops(folder):
         paths = [Path(entry.path) for base in level for entry in entries(base) if _LIKELY_NAME.fullmatch(entry.name)]
         paths = [path for path in paths if path.name != "config.json" or "id2label" in read_text(path)]
+        paths = [path for path in paths if not _PER_FILE.match(read_file(path)[:200])]
         lists = [read_class_list(path) for path in paths]
         if any(found != lists[0] for found in lists):
             raise UnitaxError(f"These class lists differ: {listing(paths)}. Choose one with --classes FILE.")
@@ -61,7 +65,10 @@ def find_class_list(folder: Path) -> tuple[Path, list[Listed]] | None:
 
 
 def read_class_list(path: Path) -> list[Listed]:
-    classes = _from_json(path) if path.suffix.lower() == ".json" else _from_text(path)
+    load = {".json": read_json, ".yaml": read_yaml, ".yml": read_yaml}.get(path.suffix.lower())
+    classes = _from_data(path, load(path)) if load else _from_text(path)
+    if classes and classes[0] == Listed("__ignore__"):  # labelme's id -1
+        del classes[0]
     if not classes:
         raise UnitaxError(f"{path} lists no classes. Give another file with --classes FILE.")
     names: dict[int, str] = {}
@@ -71,11 +78,11 @@ def read_class_list(path: Path) -> list[Listed]:
     return sorted(dict.fromkeys(classes), key=lambda listed: listed.id or 0) if names else classes
 
 
-def _from_json(path: Path) -> list[Listed]:
-    data = read_json(path)
+def _from_data(path: Path, data: Any) -> list[Listed]:
     if isinstance(data, dict):
         data = next(
-            (data[key] for key in ("id2label", "label2id", "classes", "labels", "categories") if key in data), data
+            (data[key] for key in ("id2label", "label2id", "classes", "labels", "categories", "names") if key in data),
+            data,
         )
     if isinstance(data, dict):
         by_id = any(_NUMBER.fullmatch(key.strip()) for key in data)
@@ -127,6 +134,7 @@ def _from_text(path: Path) -> list[Listed]:
                     f"{path}:{late}: this row has more cells than the heading. Quote names that hold a separator."
                 )
             width = len(cells)
+            columns |= _unknown_id_column(path, cells, columns, list(rows.values()))
             break
     else:
         width = max(map(len, rows.values()), default=1)
@@ -176,6 +184,18 @@ def _columns(headings: Sequence[str]) -> dict[str, int]:
     if "id" not in columns and len(found["name"]) > 1 and folded[found["name"][1]] in ("class", "label"):
         columns["id"] = found["name"][1]  # as in "label,name"
     return columns
+
+
+def _unknown_id_column(
+    path: Path, headings: list[str], columns: dict[str, int], rows: list[list[str]]
+) -> dict[str, int]:
+    """Without a column that is known to hold the ids, one of numbers may be it, and must not be passed over."""
+    others = [index for index in range(len(headings)) if index not in columns.values() and "id" not in columns]
+    numeric = [i for i in others if rows and all(i < len(row) and _NUMBER.fullmatch(row[i]) for row in rows)]
+    if numeric and (len(numeric) > 1 or not _ID_HEADING.search(fold(headings[numeric[0]]) or "#")):
+        names = listing(f"'{headings[index]}'" for index in numeric)
+        raise UnitaxError(f"{path}: cannot tell whether {names} holds the ids. Head that column 'id', or remove it.")
+    return {"id": numeric[0]} if numeric else {}
 
 
 def _columns_by_content(path: Path, rows: dict[int, list[str]], width: int) -> dict[str, int]:

@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 
 from unitax.core.errors import UnitaxError
+from unitax.core.files import read_text
 from unitax.core.names import listing
 from unitax.data.images import pack, read_mask
 from unitax.data.patterns import images_below, match
 
 _SPLITS = {
     "train": ("train", "training"),
-    "val": ("validation", "valid", "val", "dev"),
-    "test": ("testing", "test"),
+    "val": ("validation", "valid", "val", "dev", "evaluation", "eval"),
+    "test": ("testing", "test", "holdout"),
 }
 _SPLIT_WORDS = {word: split for split, words in _SPLITS.items() for word in words}
 _SPLIT = re.compile(rf"(?<![a-z])({'|'.join(_SPLIT_WORDS)})(?=$|[^a-z]|annot|mask|label|image|img|gt)", re.I)
@@ -55,6 +56,8 @@ def guess_layout(root: Path) -> Guess:
                 ((plausible, photo, -odd, paired, named, -shades[masks], -len(images + masks)), images, masks)
             )
     if not ranked or not max(ranked)[0][0]:
+        for pattern in (pattern for pattern in shades if _MASK_WORDS.search(pattern)):
+            read_mask(next(iter(files[pattern].values())))  # says why, if what is called a mask cannot be one
         raise UnitaxError(
             f"Found no masks that pair with images by name in {root}, only: {listing(families, 6)}. "
             "Masks must be lossless files such as PNG, named as their images, like images/a.jpg and masks/a.png."
@@ -66,6 +69,10 @@ def guess_layout(root: Path) -> Guess:
         if same_images == images and rank[0] and paths_of[other].isdisjoint(paths_of[masks])
     }
     assumptions = [f"the masks are {masks}, not {listing(sorted(rivals), 3)}."] if rivals else []
+    used = paths_of[images].union(paths_of[masks], *(paths_of[other] for other in rivals))
+    if unused := Counter(path.parent.as_posix() for path in paths if str(root / path) not in used):
+        places = listing((f"{count} in {folder}/" for folder, count in unused.items()), 6)
+        assumptions.append(f"these images are not part of the dataset: {places}. Widen the patterns if they are.")
     folders: dict[str, str] = {}
     for word in sorted(families[masks]):
         if folders.setdefault(_SPLIT_WORDS[word.lower()], word) != word:
@@ -132,6 +139,31 @@ def _shades(path: str) -> float:
     except UnitaxError:
         return np.inf
     return len(np.unique(pack(values[::2, ::2]) if values.ndim == 3 else values[::2, ::2])) + (values.ndim == 3) / 2
+
+
+def listed_splits(root: Path, keys: list[str]) -> dict[str, list[str]]:
+    """The keys of the held-out splits that files such as VOC's ImageSets/Segmentation/val.txt name."""
+    by_stem: dict[str, list[str]] = defaultdict(list)
+    for key in keys:
+        by_stem[key.rpartition("/")[2]].append(key)
+    splits: dict[str, list[str]] = {}
+    paths = [path for depth in range(4) for path in sorted(root.glob("*/" * depth + "*.txt"))]
+    for path in sorted(paths, key=lambda path: "segmentation" not in path.parent.name.lower()):
+        if (split := _SPLIT_WORDS.get(path.stem.lower(), "train")) != "train" and split not in splits:
+            lines = [line.strip().replace("\\", "/") for line in read_text(path).splitlines() if line.strip()]
+            names = [
+                name for line in lines for name in (line, PurePosixPath(line.split()[0]).with_suffix("").as_posix())
+            ]
+            # A bare stem counts only where it is one frame's.
+            found = {
+                key
+                for name in names
+                for key in by_stem.get(name.rpartition("/")[2], ())
+                if name.endswith(key) or len(by_stem[name.rpartition("/")[2]]) == 1
+            }
+            if found and len(found) < len(keys):
+                splits[split] = sorted(found)
+    return splits
 
 
 def held_out(keys: list[str]) -> tuple[list[str], str]:

@@ -1,6 +1,7 @@
 """Scoring a trained model on a dataset."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -30,7 +31,9 @@ def evaluate_all(
     for dataset, _ in work:  # a missing meaning should not wait for the datasets before it
         segmenter.labels(dataset.card, options)
     return [
-        record(segmenter, dataset, split, options, count(segmenter, dataset, frames, options, progress), progress)
+        record(
+            segmenter, dataset, split, frames, options, count(segmenter, dataset, frames, options, progress), progress
+        )
         for dataset, frames in work
     ]
 
@@ -61,21 +64,27 @@ def count(
 
 
 def record(
-    segmenter: Segmenter, dataset: Dataset, split: str, options: Options, tally: Tally, progress: Progress = SILENT
+    segmenter: Segmenter,
+    dataset: Dataset,
+    split: str,
+    frames: Sequence[Frame],
+    options: Options,
+    tally: Tally,
+    progress: Progress = SILENT,
 ) -> Score:
     run, labels = segmenter.run, segmenter.labels(dataset.card, options)
     seen = next((facts for name, facts in run.seen.items() if fold(name) == fold(dataset.name)), None)
-    changes = options.changes()
-    if segmenter.source != run.source and fold(dataset.name) in run.source.entries:
-        own = segmenter.labels(dataset.card, options, run.source)
-        if not np.array_equal(own.membership, labels.membership):
-            changes["meanings"] = digest(labels.membership.tolist())[:8]
+    meanings = f"{segmenter.source.path and segmenter.source.path.name} {digest(labels.membership.tolist())[:6]}"
+    with suppress(UnitaxError):  # the run's own taxonomy may not know the dataset
+        if np.array_equal(segmenter.labels(dataset.card, options, run.source).membership, labels.membership):
+            meanings = ""
     score = replace(
         score_of(Counter(dataset.card), tally, split),
         step=segmenter.step,
-        options=changes,
+        options=options.changes(),
+        meanings=meanings,
         trained_dataset=seen is not None,
-        trained_split=seen is not None and split in seen["splits"],
+        trained_split=(seen is not None and split in seen["splits"]) or run.has_seen(dataset, frames),
         unreachable=labels.unreachable,
     )
     try:

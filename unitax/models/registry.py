@@ -42,6 +42,8 @@ def create_model(
         checkpointing: recompute the backbone's blocks in the backward pass, to save memory.
         settings: `width`, `levels` and `stride` for swiftnet_pyramid.
     """
+    if num_classes < 1:
+        raise UnitaxError(f"A model needs at least one class, not {num_classes}.")
     known = settings_of(name)
     for key in settings:
         if key not in known:

@@ -15,6 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.utils._triton import has_triton
 
 from unitax.core.errors import UnitaxError
 
@@ -152,6 +153,11 @@ def checked_membership(logits: Tensor, membership: Any) -> Tensor:
             f"Expected logits [B, C, h, w] and membership [K, C], but got {[*logits.shape]} and {[*table.shape]}."
         )
     return table
+
+
+def compiles_by_default(device: torch.device) -> bool:
+    """On a GPU that Triton supports. A CPU may have no C++ compiler, and gains nothing from it."""
+    return device.type == "cuda" and has_triton()
 
 
 @cache

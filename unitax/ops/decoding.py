@@ -27,6 +27,8 @@ def decode(logits: Tensor, membership: Tensor, size: Sequence[int] | None = None
     held = membership.any(0)
     if not held.any():
         raise UnitaxError("No row of membership holds any class, so there is nothing to decode to.")
+    if size is not None and (isinstance(size, int) or len(size) != 2 or min(size) < 1):
+        raise UnitaxError(f"size is (height, width), but got {size}.")
     height, width = logits.shape[2:] if size is None else size
     cells = cells_for(logits, (int(height), int(width)))
     decoder = _Decoder(logits, membership, held)

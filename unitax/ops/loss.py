@@ -9,7 +9,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from unitax.core.errors import UnitaxError
-from unitax.ops.cells import FLOOR, UNDERFLOW, cells_for, checked_membership, compiled, flatten, product
+from unitax.ops.cells import (
+    FLOOR,
+    UNDERFLOW,
+    cells_for,
+    checked_membership,
+    compiled,
+    compiles_by_default,
+    flatten,
+    product,
+)
 
 
 def nll_plus(
@@ -36,6 +45,7 @@ def nll_plus(
         compile: whether tiles go through `torch.compile`. By default they do on CUDA only.
     """
     membership = checked_membership(logits, membership)
+    labels, pixel_weights = torch.as_tensor(labels), None if pixel_weights is None else torch.as_tensor(pixel_weights)
     if labels.ndim != 3 or len(labels) != len(logits) or labels.is_floating_point():
         raise UnitaxError(f"Expected integer labels [{len(logits)}, H, W], but got {labels.dtype} {[*labels.shape]}.")
     if pixel_weights is not None and pixel_weights.shape != labels.shape:
@@ -54,7 +64,7 @@ def nll_plus(
     labelled = counted.index_select(0, rows.flatten()).view(rows.shape)
     alpha = labelled if pixel_weights is None else pixel_weights.detach().to(logits.device) * labelled
     wants_gradient = logits.requires_grad and torch.is_grad_enabled()
-    compile = logits.is_cuda if compile is None else compile
+    compile = compiles_by_default(logits.device) if compile is None else compile
     total = _Sum.apply(logits, rows, table | ~counted[:, None], alpha, gamma, wants_gradient, compile)
     count = labelled.sum() if denominator is None else denominator
     return total / (count + (count == 0))

@@ -70,10 +70,13 @@ class Leaderboard:
         return float(values.mean()), float(len(values) / (1 / values).sum()) if values.all() else 0.0
 
     def tables(self) -> list[TextTable]:
-        tables = []
+        tables, bases = [], defaultdict(set)
+        for score in (score for group in self.groups for score in group[0].scores.values()):
+            bases[score.dataset].add(score.basis)
         for group in self.groups:
             scores = group[0].scores
-            sizes = ", ".join(f"{name} ({score.figures['images']} images)" for name, score in scores.items())
+            marks = {name: f", labels {s.basis[:6]}" * (len(bases[name]) > 1) for name, s in scores.items()}
+            sizes = ", ".join(f"{name} ({s.figures['images']} images{marks[name]})" for name, s in scores.items())
             options = options_text(next(iter(scores.values())).options)
             title = f"{'Open ' if self.metric == 'miou_open' else ''}mIoU on {self.split}: {sizes}"
             rows = [
@@ -183,12 +186,16 @@ def _runs(folders: Sequence[str | Path]) -> dict[str, Run]:
 def _entries(run: str, scores: list[Score]) -> list[Entry]:
     """One entry per set of options; more where a dataset was scored on several sets of frames."""
     entries: dict[str, list[Entry]] = defaultdict(list)
-    for score in sorted(scores, key=lambda score: (score.dataset, -score.figures["images"])):
+    for score in sorted(scores, key=lambda score: (score.dataset, score.meanings, -score.figures["images"])):
         same = entries[options_text(score.options)]
         if all(score.dataset in entry.scores for entry in same):
             same.append(Entry(run, {}))
         next(entry for entry in same if score.dataset not in entry.scores).scores[score.dataset] = score
-    return [entry for _, same in sorted(entries.items()) for entry in same]
+    found = [entry for _, same in sorted(entries.items()) for entry in same]
+    for entry in found:
+        if meanings := sorted({score.meanings for score in entry.scores.values()} - {""}):
+            entry.run += f" ({', '.join(meanings)})"
+    return found
 
 
 def _rank(board: Leaderboard, group: list[Entry]) -> None:

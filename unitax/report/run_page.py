@@ -28,7 +28,12 @@ def write_report(segmenter: Segmenter, datasets: Sequence[Dataset], progress: Pr
     """The report of the run's latest scores, with a section for each that is a plain score of one of `datasets`."""
     run = segmenter.run
     scores = latest_scores(run.folder)
-    shown = [(score, d) for d in datasets for score in scores if score.dataset == d.name and not score.options]
+    shown = [
+        (score, d)
+        for d in datasets
+        for score in scores
+        if score.dataset == d.name and not score.options and not score.meanings
+    ]
     sections = [_section(segmenter, dataset, score, len(shown), progress) for score, dataset in shown]
     config = run.config
     page = render(

@@ -23,7 +23,8 @@ def options_text(options: Mapping[str, Any]) -> str:
 
 
 def title_of(score: Score) -> str:
-    return f"{score.dataset} {score.split}" + (f" ({options_text(score.options)})" if score.options else "")
+    details = options_text(score.options | ({"meanings": score.meanings} if score.meanings else {}))
+    return f"{score.dataset} {score.split}" + (f" ({details})" if details else "")
 
 
 def score_table(scores: Sequence[Score]) -> tuple[list[str], list[list[str]]]:
@@ -45,7 +46,9 @@ def remarks(scores: Sequence[Score]) -> list[str]:
     found = []
     for score in scores:
         if score.trained_split:
-            found.append(f"The model was trained on {score.dataset} {score.split}, so that score is never ranked.")
+            found.append(
+                f"The model was trained on frames of {score.dataset} {score.split}, so that score is never ranked."
+            )
         if score.step and not score.trained_dataset:
             found.append(f"The model was not trained on {score.dataset}.")
         if score.unreachable:

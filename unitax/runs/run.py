@@ -9,12 +9,12 @@ from typing import Any
 
 from unitax import __version__
 from unitax.core.errors import UnitaxError, require_format
-from unitax.core.files import bundled, read_json, read_text, write_file, write_json
+from unitax.core.files import bundled, digest, read_json, read_text, write_file, write_json
 from unitax.core.names import fold
 from unitax.core.schema import validate
 from unitax.core.yamlfile import dump_yaml
 from unitax.data.card import Card, read_card
-from unitax.data.dataset import Dataset, open_datasets
+from unitax.data.dataset import Dataset, Frame, open_datasets
 from unitax.runs.config import Config
 from unitax.taxonomy import compiler
 from unitax.taxonomy.compiler import Taxonomy
@@ -22,7 +22,8 @@ from unitax.taxonomy.source import Source, read_source
 
 FORMAT = 1
 _MANIFEST = "run.json"
-_LOCK = ".lock"
+_FRAMES = "frames.txt"
+_LOCK = ".unitax-lock"
 
 
 class Run:
@@ -45,10 +46,10 @@ class Run:
         source: Source,
         taxonomy: Taxonomy,
         datasets: Sequence[Dataset],
-        files: Mapping[str, str],
+        frames: Mapping[str, Sequence[Frame]],
         parent: "Run | None" = None,
     ) -> "Run":
-        """A new run in a folder that the caller has locked. `files` holds a digest of each dataset's file list."""
+        """A new run in a folder that the caller has locked. `frames` are each dataset's training frames."""
         cards = {name: read_card(name) for name in bundled("datasets") if name in source.entries}
         cards |= {name: card for name, card in parent.cards.items() if name in source.entries} if parent else {}
         cards |= {fold(dataset.name): dataset.card for dataset in datasets}
@@ -64,11 +65,18 @@ class Run:
                 "licence": dataset.card.licence,
                 "homepage": dataset.card.homepage,
             }
+        marks = {mark for dataset in datasets for mark in _marks(dataset, frames[dataset.name])}
+        write_file(
+            folder / _FRAMES, "".join(f"{mark}\n" for mark in sorted(marks.union(parent._marks if parent else ())))
+        )
         manifest = {
             "format": FORMAT,
             "unitax": __version__,
             "config": config.model_dump(mode="json"),
-            "datasets": {d.name: {"root": str(d.root), "by_name": d.by_name, "files": files[d.name]} for d in datasets},
+            "datasets": {
+                d.name: {"root": str(d.root), "by_name": d.by_name, "files": files_digest(frames[d.name])}
+                for d in datasets
+            },
             "seen": seen,
         }
         write_json(folder / _MANIFEST, manifest)  # last: until it is there, the folder is no run
@@ -93,6 +101,14 @@ class Run:
     def seen(self) -> dict[str, dict[str, Any]]:
         """The splits, licence and home page of each dataset that shaped the weights, in earlier runs too."""
         return self.manifest["seen"]
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        return set(read_text(self.folder / _FRAMES).split())
+
+    def has_seen(self, dataset: Dataset, frames: Sequence[Frame]) -> bool:
+        """Whether any of these frames was trained on, under whatever split."""
+        return not self._marks.isdisjoint(_marks(dataset, frames))
 
     @cached_property
     def source(self) -> Source:
@@ -120,6 +136,14 @@ class Run:
             with suppress(ValueError):  # a kill may have cut the last line short
                 records.append(json.loads(line))
         return records
+
+
+def files_digest(frames: Sequence[Frame]) -> str:
+    return digest([frame.key for frame in frames])
+
+
+def _marks(dataset: Dataset, frames: Sequence[Frame]) -> list[str]:
+    return [digest([fold(dataset.name), frame.mask.removeprefix(str(dataset.root))]) for frame in frames]
 
 
 def is_run(folder: Path) -> bool:

@@ -25,6 +25,7 @@ class Score:
     resampled: dict[str, list[float]]  # miou and miou_open over draws of the images, the same draws for every run
     step: int = 0
     options: dict[str, Any] = field(default_factory=dict)  # those that differ from the defaults
+    meanings: str = ""  # the taxonomy that was given in place of the run's, where that made a difference
     trained_dataset: bool = False
     trained_split: bool = False
     unreachable: list[str] = field(default_factory=list)  # scored classes that no class of the model counts for
@@ -41,7 +42,7 @@ class Score:
         return self.figures | {"miou_interval": self.interval()} | details
 
     def path(self, run: Path) -> Path:
-        key = digest([self.options, self.basis])[:8]
+        key = digest([self.options, self.basis, self.meanings])[:8]
         return run / "scores" / f"{fold(self.dataset)}-{self.split.replace('/', '_')}-{self.step}-{key}.json"
 
 

@@ -39,7 +39,8 @@ class Taxonomy:
         """[K, C]: whether each of a dataset's classes (or of `rows`, in their order) holds each universal class."""
         held = {fold(name): set(members) for name, members in choose(dataset, self.datasets, "dataset").items()}
         names = self.names
-        return [[name in held[row] for name in names] for row in (held if rows is None else map(fold, rows))]
+        chosen = held.values() if rows is None else [held.get(fold(row)) or choose(row, held, "class") for row in rows]
+        return [[name in members for name in names] for members in chosen]
 
     def project(self, classes: Iterable[DatasetClass]) -> list[str | None]:
         """The name of the class that each universal class counts for in any dataset, or None where it is foreign."""
@@ -72,7 +73,7 @@ def chosen_classes(source: Source, datasets: str | Iterable[str] | None = None) 
     """The classes of the chosen datasets, checked against their cards: the bundled ones or NAME.yaml nearby."""
     resolved = resolve(source)
     keys = {entry.name: key for key, entry in source.entries.items()}
-    chosen = dict.fromkeys(choose(name, keys, "dataset") for name in split_commas(datasets or keys))
+    chosen = dict.fromkeys(choose(_dataset_name(name), keys, "dataset") for name in split_commas(datasets or keys))
     for key in chosen:
         if names := _card_classes(source, key):
             require_meanings(source, key, names)
@@ -95,6 +96,12 @@ def require_meanings(source: Source, dataset: str, card_classes: Sequence[str]) 
             f"Add a line for each, such as '{missing[0]}: ignore'."
         )
     raise_all(faults)
+
+
+def _dataset_name(spec: str) -> str:
+    """The name in a `--datasets` entry, which may be a card or give a folder."""
+    path = Path(spec.partition("=")[0])
+    return str(read_yaml(path).get("name") or path.stem) if path.suffix in (".yaml", ".yml") else str(path)
 
 
 def _card_classes(source: Source, dataset: str) -> list[str]:

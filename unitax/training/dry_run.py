@@ -10,9 +10,10 @@ from unitax.core.errors import UnitaxError
 from unitax.core.progress import SILENT, Progress
 from unitax.models.machine import choose_device
 from unitax.runs.config import Stage
+from unitax.runs.run import is_run
 from unitax.training.batches import Shares, offsets_of
 from unitax.training.job import Job
-from unitax.training.launch import first_model
+from unitax.training.launch import starting_point
 from unitax.training.learner import Learner
 from unitax.training.team import Team
 
@@ -33,7 +34,7 @@ def try_stages(job: Job, devices: int = 1, progress: Progress = SILENT) -> list[
     """
     config, membership = job.config, job.membership()
     team = Team(choose_device(config.device))
-    learner = Learner(first_model(job, progress), membership, config, team)
+    learner = Learner(starting_point(job, is_run(job.folder), progress)[0], membership, config, team)
     sampler = job.sampler(keep_frames=False, progress=progress)
     trials = []
     with progress.task("Trying each stage") as show:

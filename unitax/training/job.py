@@ -15,7 +15,7 @@ from unitax.data.cache import FrameStore
 from unitax.data.dataset import Dataset, Frame, open_datasets
 from unitax.data.sampling import Pool, Sampler
 from unitax.runs.config import Config
-from unitax.runs.run import Run, is_run, require_free
+from unitax.runs.run import Run, files_digest, is_run, require_free
 from unitax.taxonomy.compiler import Taxonomy, partition, require_meanings
 from unitax.taxonomy.resolve import resolve
 from unitax.taxonomy.source import Source, own_concepts, read_source
@@ -33,9 +33,6 @@ class Job:
     datasets: list[Dataset]
     train: dict[str, list[Frame]]
     val: dict[str, list[Frame]]  # without the datasets that have no val split
-
-    def file_digests(self) -> dict[str, str]:
-        return {name: digest([frame.key for frame in frames]) for name, frames in self.train.items()}
 
     def membership(self) -> np.ndarray:
         """The joint table [K, C]: every dataset's rows, one dataset after the other."""
@@ -87,8 +84,8 @@ class Job:
         self.require_same_files(run)
 
     def require_same_files(self, run: Run) -> None:
-        for name, files in self.file_digests().items():
-            if files != run.manifest["datasets"][name]["files"]:
+        for name, frames in self.train.items():
+            if files_digest(frames) != run.manifest["datasets"][name]["files"]:
                 raise UnitaxError(
                     f"The training files of {name} have changed since {run.folder} began (there are now "
                     f"{len(self.train[name])}). Restore them, or start a new run with --init {run.folder}."
@@ -106,15 +103,16 @@ def new_job(
     data = read_recipe(recipe)
     init = changes.get("init") or data.get("init")
     parent = Run(str(init)) if init else None
+    inherited = str(parent.folder / "taxonomy.yaml") if parent else None
     if parent:
         data["model"] = parent.config.model.model_dump()
-        data.setdefault("taxonomy", str(parent.folder / "taxonomy.yaml"))
+        data.setdefault("taxonomy", inherited)
     config = configure(data, changes)
     if parent and config.model != parent.config.model:
         raise UnitaxError(f"--init keeps the model of {parent.folder}. Leave out --model, --backbone and --weights.")
     datasets = parent.datasets(config.datasets, data_root) if parent else open_datasets(config.datasets, data_root)
     config = config.model_copy(update={"datasets": tuple(dataset.name for dataset in datasets)})
-    source = _source_for(config, datasets, progress)
+    source = _source_for(config, datasets, config.taxonomy in ("all", inherited), progress)
     meanings = resolve(source)
     taxonomy = partition([c for d in datasets for c in meanings[fold(d.name)].values()], config.label_space)
     name = "+".join(config.datasets)[:80]
@@ -154,15 +152,15 @@ def _labelling(card: Any) -> Any:
     return card.model_dump(include={"classes", "void", "exif", "scoring"})
 
 
-def _source_for(config: Config, datasets: Sequence[Dataset], progress: Progress) -> Source:
+def _source_for(config: Config, datasets: Sequence[Dataset], by_default: bool, progress: Progress) -> Source:
     source = read_source(config.taxonomy)
     lacking = [dataset.name for dataset in datasets if fold(dataset.name) not in source.entries]
-    if lacking and len(datasets) == 1:
+    if lacking and len(datasets) == 1 and by_default:
         progress.notice(f"{lacking[0]} has no meanings in {config.taxonomy}, so each scored class is its own concept.")
         return own_concepts(lacking[0], [(entry.name, entry.scored) for entry in datasets[0].card.table])
     if lacking:
         raise UnitaxError(
-            f"The taxonomy '{config.taxonomy}' has no meanings for {listing(lacking)}, and joint training needs them. "
+            f"The taxonomy '{config.taxonomy}' has no meanings for {listing(lacking)}. "
             "Draft them with 'unitax suggest-taxonomy [RUN] --datasets CARD.yaml --out FILE' and pass --taxonomy FILE."
         )
     for dataset in datasets:

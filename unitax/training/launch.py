@@ -66,7 +66,10 @@ def first_model(job: Job, progress: Progress = SILENT) -> SegmentationModel:
     model = build_model(config.model, len(job.taxonomy.classes), not config.init, config.checkpointing)
     if config.init:
         carried = carry_over(Run(config.init), model, job.taxonomy)
-        progress.notice(f"{carried} of {len(job.taxonomy.classes)} classes start from their head in {config.init}.")
+        classes = len(job.taxonomy.classes)
+        progress.notice(
+            f"The model is the {config.model.name} of {config.init}; {carried} of {classes} classes carry over."
+        )
     return model
 
 
@@ -93,7 +96,7 @@ def _work(job: Job, team: Team, progress: Progress) -> Run:
         # A new run's folder is made last, so that a mistake found on the way leaves nothing behind.
         resuming = team.gather(is_run(job.folder))[0]
         team.together(lambda: resuming and team.leads and stack.enter_context(locked(job.folder)))
-        model, state, clock = team.together(partial(_starting_point, job, resuming, progress))
+        model, state, clock = team.together(partial(starting_point, job, resuming, progress))
         make_sampler = partial(job.sampler, not team.loader_workers(config.workers), progress)
         first = team.together(lambda: make_sampler() if team.leads else None)  # the others then find its counts cached
         sampler = team.together(lambda: first or make_sampler())
@@ -110,7 +113,7 @@ def _work(job: Job, team: Team, progress: Progress) -> Run:
             if is_run(job.folder):
                 raise UnitaxError(f"Another job has just begun a run in {job.folder}. Choose another --out.")
             parent = Run(config.init) if config.init else None
-            Run.create(job.folder, config, job.source, job.taxonomy, job.datasets, job.file_digests(), parent)
+            Run.create(job.folder, config, job.source, job.taxonomy, job.datasets, job.train, parent)
 
         team.together(open_run if team.leads else lambda: None)
         run = team.together(lambda: Run(job.folder))
@@ -133,7 +136,7 @@ def _work(job: Job, team: Team, progress: Progress) -> Run:
         return run
 
 
-def _starting_point(job: Job, resuming: bool, progress: Progress) -> tuple[SegmentationModel, dict[str, Tensor], Clock]:
+def starting_point(job: Job, resuming: bool, progress: Progress) -> tuple[SegmentationModel, dict[str, Tensor], Clock]:
     """The model, the checkpoint's tensors if there is one, and the clock."""
     config, clock = job.config, Clock()
     if not resuming or not (run := Run(job.folder)).checkpoint.exists():

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from unitax.core.errors import UnitaxError
 from unitax.models.base import SegmentationModel
 from unitax.models.machine import choose_precision
+from unitax.ops.cells import compiles_by_default
 from unitax.ops.loss import nll_plus
 from unitax.runs.config import Config
 from unitax.training.batches import Part
@@ -31,12 +32,12 @@ class Learner:
         device = team.device
         self.config, self.team = config, team
         self.precision = choose_precision(config.precision, device)
-        self.compile = device.type == "cuda" if config.compile == "auto" else config.compile
+        self.compile = compiles_by_default(device) if config.compile == "auto" else config.compile
+        self.model = model.to(device)
         if config.sync_norm and team.size > 1:
             if device.type != "cuda":
                 raise UnitaxError("PyTorch synchronises batch norm on GPUs only. Use --set sync_norm=false.")
-            model = convert_sync_batchnorm(model)
-        self.model = model.to(device)
+            self.model = convert_sync_batchnorm(self.model)  # only now: moving would untie the shared statistics
         self.membership = torch.as_tensor(membership, device=device)
         self.label_weights = None if label_weights is None else torch.as_tensor(label_weights, device=device)
         self.network: Any = self.model
@@ -44,8 +45,8 @@ class Learner:
             with warnings.catch_warnings(action="ignore", category=FutureWarning):  # torch 2.11 lacks the new name
                 self.network = nn.parallel.DistributedDataParallel(self.model, broadcast_buffers=False)
         self.forward = self.network
-        if self.compile and device.type == "cuda":  # on a CPU only the loss gains from it
-            torch.backends.cudnn.benchmark = True
+        # On a CPU only the loss gains from compiling, and the compiler cannot trace how checkpointing holds statistics.
+        if self.compile and device.type == "cuda" and not config.checkpointing:
             self.forward = torch.compile(self.network, dynamic=False)
         self.optimizer = _adam(self.model, config)
         self.statistics = [buffer for name, buffer in self.model.named_buffers() if ".running_" in name]

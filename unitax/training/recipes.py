@@ -93,6 +93,8 @@ def _typed(key: str) -> Text:
 
 def default_recipe(changes: Mapping[str, Any]) -> str:
     """The bundled recipe that suits the device on which the training will run."""
+    if fold(str(changes.get("model.name"))).startswith("fcn"):  # the baselines keep their ResNet-18
+        return "fcn-kitti"
     device = changes.get("device", "auto")
     # Without NVIDIA's tools there is no GPU to ask torch about, and mistakes are reported seconds sooner.
     if device == "auto" and shutil.which("nvidia-smi"):

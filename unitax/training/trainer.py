@@ -47,6 +47,7 @@ class Trainer:
         self.status = ""
         self.saved_at = time.monotonic()
         self.signal = 0
+        self.waited = 0.0
 
     def train(self, sampler: Sampler) -> None:
         config, clock, team = self.config, self.clock, self.team
@@ -62,6 +63,7 @@ class Trainer:
                         clock.position, team.loader_workers(config.workers), team.device.type == "cuda"
                     )
                 share = next(stream)
+                self._note_waiting(time.monotonic() - began)
                 labelled, faults, signals = team.total(share.labelled, bool(share.fault), self.signal)
                 if faults or signals:
                     self._stop(share.fault)
@@ -104,7 +106,7 @@ class Trainer:
                 own = team.together(partial(count, segmenter, dataset, frames, options, self.progress))
                 tally = Tally.merged(team.gather(own))
                 if self.journal:
-                    score = record(segmenter, dataset, "val", options, tally, self.progress)
+                    score = record(segmenter, dataset, "val", self.job.val[dataset.name], options, tally, self.progress)
                     if options is PLAIN:
                         self.journal.write(self.clock.step, {f"miou/{dataset.name}": score.figures["miou"]})
 
@@ -122,13 +124,17 @@ class Trainer:
             self.journal.write(clock.step, {"loss": loss, "learning_rate": rate, "images_per_second": speed})
         if skipped:
             self.progress.notice(f"Before step {clock.step}, a batch gave a loss that is not finite and was skipped.")
-        if self.learner.failures >= min(_MOST_FAILURES, max(2, clock.step - 1)) and (
-            skipped or clock.step > _MOST_FAILURES
-        ):
+        if self.learner.failures >= _MOST_FAILURES:
             raise UnitaxError(
                 f"The last {int(self.learner.failures)} steps were not finite, so the training has diverged. Its last "
                 "checkpoint is untouched. Start again with a lower learning_rate, or with precision=float32."
             )
+
+    def _note_waiting(self, seconds: float) -> None:
+        """Once the caches are warm, say so if the loader is what holds the training back."""
+        self.waited += seconds * (self.clock.step >= 50)
+        if self.clock.step == 100 and (share := 2 * self.waited / self.clock.seconds) > 0.35:
+            self.progress.notice(f"About {min(share, 1):.0%} of the time goes to reading. Try 'unitax data cache'.")
 
     def _stop(self, fault: str) -> None:
         self.save()
