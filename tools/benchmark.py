@@ -51,7 +51,7 @@ def memory(key):
 
 
 def measure_here(prepare):
-    """Seconds per call, and the most memory that calls took on top of their inputs."""
+    """Seconds per call, and the most memory that the first two took on top of their inputs."""
     torch.manual_seed(0)
     work, cuda = prepare(), DEVICE == "cuda"
     Path("/proc/self/clear_refs").write_text("5")
@@ -62,9 +62,9 @@ def measure_here(prepare):
         if cuda:
             torch.cuda.synchronize()
         times.append(time.perf_counter() - began)
-    return statistics.median(times[1:]), (
-        torch.cuda.max_memory_allocated() if cuda else memory("VmHWM") - memory("RssFile")
-    ) - before
+        if len(times) == 2:  # later, the process also holds what the allocator has not handed back
+            peak = torch.cuda.max_memory_allocated() if cuda else memory("VmHWM") - memory("RssFile")
+    return statistics.median(times[1:]), peak - before
 
 
 def measure(*variants):

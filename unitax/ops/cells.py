@@ -29,7 +29,7 @@ _MOST_SLOTS = 8  # per axis; larger cells are cut up, so that a tile of one cell
 _TILE_VALUES = {"cpu": 1 << 20, "cuda": 1 << 26}
 
 
-def _tile_values(device: torch.device) -> int:
+def tile_values(device: torch.device) -> int:
     return _TILE_VALUES.get(device.type, _TILE_VALUES["cuda"])
 
 
@@ -88,7 +88,7 @@ class Cells:
 
     def per_tile(self, classes: int) -> int:
         """How many cells fit the cache on a CPU, or the memory budget on a GPU."""
-        return max(1, _tile_values(self.corners.device) // (self.slots * max(classes, 16)))
+        return max(1, tile_values(self.corners.device) // (self.slots * max(classes, 16)))
 
     def load(self, flat: Tensor, which: slice | Tensor) -> tuple[Tensor, Tensor]:
         """The taps [T, n, 4] and corners [T, 4, C] of some cells, from logits [B * h * w, C]."""
@@ -133,7 +133,7 @@ def flatten(logits: Tensor, order: Tensor | None = None, leading: int | None = N
     """
     last = logits.permute(0, 2, 3, 1)
     flat = last.new_empty(last.shape, dtype=torch.promote_types(logits.dtype, torch.float32))
-    rows = max(1, _tile_values(logits.device) // last[:, 0].numel())  # so that each pass finds the last in the cache
+    rows = max(1, tile_values(logits.device) // last[:, 0].numel())  # so that each pass finds the last in the cache
     for band, values in zip(flat.split(rows, 1), last.split(rows, 1), strict=True):
         band.copy_(values if order is None else values.contiguous().gather(3, order.expand_as(values)))
         band.sub_(band[..., :leading].amax(3, keepdim=True).clamp_(min=-1e30)).mul_(LOG2_E).clamp_(min=-1e30)

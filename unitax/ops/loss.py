@@ -18,6 +18,7 @@ from unitax.ops.cells import (
     compiles_by_default,
     flatten,
     product,
+    tile_values,
 )
 
 
@@ -114,6 +115,33 @@ def tile_loss(
     return loss, gradient, underflow
 
 
+def _sum_tiles(
+    logits: Tensor, rows: Tensor, table: Tensor, alpha: Tensor, gamma: float, gradient: Tensor | None, compile: bool
+) -> Tensor:
+    """The summed loss of some images. Its gradient is added to `gradient` [B * h * w, C]."""
+    classes, cells, flat = logits.shape[1], cells_for(logits, (rows.shape[1], rows.shape[2])), flatten(logits)
+    rows, alpha, losses = cells.gather(rows, 0), cells.gather(alpha, 0), flat.new_empty(len(cells))
+
+    def add(which: slice | Tensor, tile: Any, careful: bool) -> Tensor:
+        inputs = (*cells.load(flat, which), rows[which], table, alpha[which], gamma, careful)
+        losses[which], corners, underflow = tile(*inputs)
+        if gradient is not None:
+            gradient.index_add_(0, cells.corners[which].flatten(), corners.flatten(0, 1))
+        return underflow
+
+    # Asking which cells underflowed would stall a GPU, and float64 deserves all its digits.
+    careful = not logits.is_cpu or flat.dtype == torch.float64
+    step = min(cells.per_tile(classes), len(cells))
+    tile = compiled(tile_loss) if compile else partial(tile_loss, room=flat.new_empty(2, step, cells.slots, classes))
+    left = torch.cat([add(slice(start, start + step), tile, careful) for start in range(0, len(cells), step)])
+    if not careful and left.any():
+        for which in left.nonzero().squeeze(1).split(step):
+            add(which, tile_loss, True)
+    if gradient is not None:  # what the floor left behind would turn into denormals in the network's backward pass
+        torch.hardshrink(gradient, 2.0 ** (FLOOR + 20), out=gradient)
+    return losses.sum()
+
+
 class _Sum(torch.autograd.Function):
     """The summed loss. The gradient is made in the same pass, and only its low-resolution form is kept."""
 
@@ -128,36 +156,17 @@ class _Sum(torch.autograd.Function):
         wants_gradient: bool,
         compile: bool,
     ) -> Tensor:
-        batch, classes, height, width = logits.shape
-        cells = cells_for(logits, (rows.shape[1], rows.shape[2]))
-        flat = flatten(logits)
-        rows, alpha, table = cells.gather(rows, 0), cells.gather(alpha.to(flat.dtype), 0), table.to(flat.dtype)
-        losses, gradient = flat.new_empty(len(cells)), torch.zeros_like(flat) if wants_gradient else None
-
-        def add(which: slice | Tensor, tile: Any, careful: bool) -> Tensor:
-            losses[which], corners, underflow = tile(
-                *cells.load(flat, which), rows[which], table, alpha[which], gamma, careful
-            )
-            if gradient is not None:
-                gradient.index_add_(0, cells.corners[which].flatten(), corners.flatten(0, 1))
-            return underflow
-
-        # Asking which cells underflowed would stall a GPU, and float64 deserves all its digits.
-        careful = not logits.is_cpu or flat.dtype == torch.float64
-        step = min(cells.per_tile(classes), len(cells))
-        tile = (
-            compiled(tile_loss) if compile else partial(tile_loss, room=flat.new_empty(2, step, cells.slots, classes))
-        )
+        dtype = torch.promote_types(logits.dtype, torch.float32)
+        gradient = logits.new_zeros(logits.permute(0, 2, 3, 1).shape, dtype=dtype) if wants_gradient else None
+        total, table = logits.new_zeros((), dtype=dtype), table.to(dtype)
+        images = max(1, 2 * tile_values(logits.device) // logits[0].numel())  # so that their working copy stays small
         with torch.autocast(logits.device.type, enabled=False):
-            left = torch.cat([add(slice(start, start + step), tile, careful) for start in range(0, len(cells), step)])
-            if not careful and left.any():
-                for which in left.nonzero().squeeze(1).split(step):
-                    add(which, tile_loss, True)
+            for some in (slice(start, start + images) for start in range(0, len(logits), images)):
+                target = None if gradient is None else gradient[some].flatten(0, 2)
+                total += _sum_tiles(logits[some], rows[some], table, alpha[some].to(dtype), gamma, target, compile)
         if gradient is not None:
-            # What the floor left behind would turn into denormals in the network's backward pass.
-            torch.hardshrink(gradient, 2.0 ** (FLOOR + 20), out=gradient)
-            ctx.save_for_backward(gradient.view(batch, height, width, classes).permute(0, 3, 1, 2))
-        return losses.sum()
+            ctx.save_for_backward(gradient.permute(0, 3, 1, 2))
+        return total
 
     @staticmethod
     @torch.autograd.function.once_differentiable
