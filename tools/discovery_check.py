@@ -1,14 +1,15 @@
 """How well meanings are suggested for a bundled dataset whose names are hidden, against its bundled meanings.
 
-    python tools/discovery_check.py RUN DATASET [CLASS CLASS]
+    python tools/discovery_check.py RUN DATASET [SPLIT]
 
-RUN should not have been trained on DATASET. With two classes, their meanings are swapped and audited too.
+RUN should not have been trained on DATASET. Every pair of its meanings is also swapped and audited.
 """
 
 import sys
 import tempfile
 import time
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -25,10 +26,10 @@ from unitax.taxonomy.resolve import resolve
 from unitax.taxonomy.source import read_source
 
 
-def main(run, name, *swapped):
+def main(run, name, split="train"):
     segmenter = unitax.load(run)
     (dataset,) = segmenter.run.datasets(name)
-    frames, true = dataset.frames("train"), segmenter.meanings(dataset.card)
+    frames, true = dataset.frames(split), segmenter.meanings(dataset.card)
     rows = [{"id": e.ids, "name": str(row), "scored": e.scored} for row, e in enumerate(dataset.card.table)]
     hidden = Dataset(dataset.card.changed(name="hidden", classes=rows), dataset.root)
 
@@ -53,13 +54,17 @@ def main(run, name, *swapped):
     print(f"Labelled pixels that count for the same class: {pixels[agree].sum() / pixels.sum():.1%}.")
     print(f"Suggesting took {cost:.2f} times one evaluation.")
 
-    if swapped:
-        first, second = map(dataset.card.names.index, swapped)
-        true[first], true[second] = (
-            replace(true[a], ranks=true[b].ranks) for a, b in ((first, second), (second, first))
-        )
-        findings = sorted(audit(evidence, true), key=lambda finding: -finding.strength)
-        print("Audit:", [(finding.name, round(finding.strength, 2)) for finding in findings])
+    def contradicted(meanings):
+        return [finding.name for finding in sorted(audit(evidence, meanings), key=lambda finding: -finding.strength)]
+
+    pairs, missed = list(combinations(scored, 2)), []
+    for a, b in pairs:
+        swapped = [*true]
+        swapped[a], swapped[b] = replace(true[a], ranks=true[b].ranks), replace(true[b], ranks=true[a].ranks)
+        if set(contradicted(swapped)[:2]) != {true[a].name, true[b].name}:
+            missed.append(f"{true[a].name}/{true[b].name}")
+    print(f"The audit puts both first for {len(pairs) - len(missed)} of {len(pairs)} swaps. Missed: {missed}")
+    print(f"With the bundled meanings it lists: {contradicted(true)}")
 
 
 if __name__ == "__main__":

@@ -164,6 +164,11 @@ def test_decoding_sums_before_it_chooses(low, size, device):
     assert_decodes_plainly(case(low, size, device)[0], size)
 
 
+def test_decoding_to_many_rows_adds_up_the_same(monkeypatch):
+    monkeypatch.setattr(decoding, "_MOST_DENSE_ROWS", 1)
+    assert_decodes_plainly(case((6, 10), (21, 37))[0], (21, 37))
+
+
 def test_the_best_scored_class_is_right_when_all_underflow():
     logits = case((6, 10), (24, 40))[0]
     logits[:, 8] += 500

@@ -10,6 +10,7 @@ from unitax.taxonomy.resolve import DatasetClass
 
 _LEAST_PIXELS = 200
 _LEAST_SHARE = 0.15
+_LEAST_TIE = 0.1
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ def audit(evidence: Evidence, meanings: Sequence[DatasetClass]) -> list[Finding]
 
     A weak model loses a small class to its surroundings, but that class then has few of their pixels. A wrong meaning
     shows both ways: much of the class looks like something else, and that something lies mostly in this class. The
-    strength is the geometric mean of the two shares, less what speaks for the meaning as it is.
+    strength is the geometric mean of the two shares, lowered by the same mean for the meaning as it is.
     """
     targets = evidence.taxonomy.project(meanings)
     labelled = [row for row, meaning in enumerate(meanings) if meaning.ranks]
@@ -43,10 +44,12 @@ def audit(evidence: Evidence, meanings: Sequence[DatasetClass]) -> list[Finding]
         shares = pixels / pixels.sum()
         ties = np.sqrt(shares * pixels / totals)
         rival = int(np.where(own, -1, ties).argmax())
-        if own[rival] or shares[rival] < _LEAST_SHARE or (pixels[rival] < totals[rival] / 2 and ties[rival] < 0.4):
-            continue
         agreement = float(shares[own].sum())
         support = np.sqrt(agreement * pixels[own].sum() / totals[own].sum())
+        outweighs = ties[rival] > max(_LEAST_TIE, 2 * support)
+        lies_here = pixels[rival] > totals[rival] / 2 and shares[rival] > _LEAST_SHARE
+        if own[rival] or not (outweighs or lies_here):
+            continue
         findings.append(
             Finding(
                 evidence.card.name,
@@ -55,7 +58,7 @@ def audit(evidence: Evidence, meanings: Sequence[DatasetClass]) -> list[Finding]
                 targets[rival],
                 float(shares[rival]),
                 agreement,
-                float(ties[rival] * (1 - support)),
+                float(ties[rival] ** 2 / (ties[rival] + 4 * support)),
                 [evidence.images[index] for index in evidence.examples[row, rival] if index >= 0],
             )
         )

@@ -11,6 +11,7 @@ from unitax.ops.cells import FLOOR, UNDERFLOW, Cells, cells_for, checked_members
 
 _MARGIN = 0.01  # a lead, in bits, that rounding cannot undo
 _CHUNK = 8192
+_MOST_DENSE_ROWS = 80
 
 
 @torch.no_grad()
@@ -58,6 +59,7 @@ class _Decoder:
         flat = flatten(logits, None if held[:count].all() else (~held).argsort(stable=True), count)
         self.scored, self.foreign = flat[:, :count].contiguous(), flat[:, count:]
         self.table = membership[:, held].to(flat.dtype)
+        self.pairs = self.table.nonzero().T.contiguous()
         self.countdown = torch.arange(len(membership), 0, -1, dtype=flat.dtype, device=flat.device)[:, None]
         # Interpolated, these two bound the log of the foreign mass: from below by Jensen's inequality, and from above.
         self.bounds = flat.new_full((len(flat), 2), -1e30)
@@ -69,7 +71,12 @@ class _Decoder:
 
     def best(self, logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """From scored logits [P, S], which it spends: each row's mass [K, P], the largest [P], and its row [P]."""
-        mass = self.table @ logits.clamp_(min=FLOOR).exp2_().T
+        powers = logits.clamp_(min=FLOOR).exp2_().T
+        if len(self.table) <= _MOST_DENSE_ROWS or not powers.is_cpu:
+            mass = self.table @ powers
+        else:  # the table is nearly all zeros, and multiplying by them would take most of the time
+            rows, classes = self.pairs
+            mass = powers.new_zeros(len(self.table), len(logits)).index_add_(0, rows, powers.contiguous()[classes])
         largest = mass.amax(0)
         # As argmax, but several times faster along this axis: the first of the rows that reach the largest mass.
         row = len(mass) - torch.eq(mass, largest, out=torch.empty_like(mass)).mul_(self.countdown).amax(0).clamp_(min=1)
