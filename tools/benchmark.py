@@ -37,6 +37,7 @@ from unitax.evaluation.predictions import evaluate_predictions
 from unitax.inference.options import PLAIN
 from unitax.inference.tiling import segment
 from unitax.models.folding import fold_norms
+from unitax.models.machine import choose_precision
 from unitax.runs.config import Config
 from unitax.training.batches import Part
 from unitax.training.learner import Learner
@@ -51,7 +52,7 @@ def memory(key):
 
 
 def measure_here(prepare):
-    """Seconds per call, and the most memory that the first two took on top of their inputs."""
+    """Seconds per call, and the most memory that the calls took on top of their inputs."""
     torch.manual_seed(0)
     work, cuda = prepare(), DEVICE == "cuda"
     Path("/proc/self/clear_refs").write_text("5")
@@ -62,8 +63,7 @@ def measure_here(prepare):
         if cuda:
             torch.cuda.synchronize()
         times.append(time.perf_counter() - began)
-        if len(times) == 2:  # later, the process also holds what the allocator has not handed back
-            peak = torch.cuda.max_memory_allocated() if cuda else memory("VmHWM") - memory("RssFile")
+    peak = torch.cuda.max_memory_allocated() if cuda else memory("VmHWM") - memory("RssFile")
     return statistics.median(times[1:]), peak - before
 
 
@@ -148,8 +148,12 @@ def step(classes, count, side, precision, way):
 
 
 def bench_step():
-    cases = [(199, 4, 384, "float32"), (199, 4, 384, "bfloat16"), (19, 4, 384, "bfloat16"), (1000, 1, 384, "bfloat16")]
-    for case in [(199, 16, 384, "bfloat16"), (199, 4, 768, "bfloat16")] if DEVICE == "cuda" else cases:
+    native = str(choose_precision("auto", torch.device(DEVICE))).removeprefix("torch.")  # never an emulated one
+    if DEVICE == "cuda":
+        cases = [(199, 16, 384, native), (199, 4, 768, native)]
+    else:
+        cases = [(199, 4, 384, "float32"), (199, 4, 384, native), (19, 4, 384, native), (1000, 1, 384, native)]
+    for case in dict.fromkeys(cases):
         title = "{} classes, {} x {side} x {side}, {precision}".format(*case[:2], side=case[2], precision=case[3])
         ours = measure(partial(step, *case, "ours"))
         report(f"Step, {title}", both_layouts(step, *case), ours)
