@@ -84,6 +84,17 @@ def test_loss_is_exact_when_the_label_is_far_below_the_winner(gap, device):
     assert_matches_plain(logits, *rest, tolerance=1e-4 if gap < 1000 else 2e-3)
 
 
+@pytest.mark.parametrize("gap", [0, 35, 200])
+@pytest.mark.parametrize(("low", "size"), SHAPES)
+def test_loss_is_exact_with_small_labels_among_many_classes(low, size, gap):
+    logits, labels, membership, alpha = case(low, size, classes=80)
+    membership[:, 7:] = False
+    membership[2, 79] = True
+    assert loss.Sets.of(membership.float()).listed is not None
+    logits[:, 1, :3] += gap
+    assert_matches_plain(logits, labels, membership, alpha, tolerance=1e-4)
+
+
 def test_loss_is_exact_when_neighbours_disagree_wildly():
     logits, *rest = case((6, 10), (24, 40))
     assert_matches_plain(100 * logits, *rest, tolerance=2e-4)
@@ -127,7 +138,7 @@ def test_a_tile_compiles_without_graph_breaks(careful):
         torch.rand(5, 16, 4),
         -torch.rand(5, 4, 3),
         torch.randint(3, (5, 16)),
-        torch.eye(3),
+        loss.Sets(torch.eye(3)),
         torch.rand(5, 16),
         0.5,
         careful,

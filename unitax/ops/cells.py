@@ -26,7 +26,7 @@ FLOOR = -86.0
 # With less mass than this in a sum, that clamping could show in the result.
 UNDERFLOW = 2.0 ** (FLOOR + 40)
 _MOST_SLOTS = 8  # per axis; larger cells are cut up, so that a tile of one cell is small too
-_TILE_VALUES = {"cpu": 1 << 20, "cuda": 1 << 26}
+_TILE_VALUES = {"cpu": 1 << 21, "cuda": 1 << 26}
 
 
 def tile_values(device: torch.device) -> int:
@@ -135,7 +135,10 @@ def flatten(logits: Tensor, order: Tensor | None = None, leading: int | None = N
     flat = last.new_empty(last.shape, dtype=torch.promote_types(logits.dtype, torch.float32))
     rows = max(1, tile_values(logits.device) // last[:, 0].numel())  # so that each pass finds the last in the cache
     for band, values in zip(flat.split(rows, 1), last.split(rows, 1), strict=True):
-        band.copy_(values if order is None else values.contiguous().gather(3, order.expand_as(values)))
+        if order is None:
+            band.copy_(values)
+        else:
+            torch.gather(values.to(flat.dtype).contiguous(), 3, order.expand_as(values), out=band)
         band.sub_(band[..., :leading].amax(3, keepdim=True).clamp_(min=-1e30)).mul_(LOG2_E).clamp_(min=-1e30)
     return flat.flatten(0, 2)
 

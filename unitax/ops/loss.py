@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -20,6 +20,21 @@ from unitax.ops.cells import (
     product,
     tile_values,
 )
+
+_LISTED_SHARE = 0.1  # up to this share of all classes, picking out a label's classes is faster than masking the others
+
+
+class Sets(NamedTuple):
+    """The classes in each of K labels: a mask over all classes, or over a short list of them for each label."""
+
+    mask: Tensor  # [K, C] or [K, m], of 0 and 1
+    listed: Tensor | None = None  # [K, m]
+
+    @classmethod
+    def of(cls, table: Tensor) -> "Sets":
+        if table.is_cpu and (most := int(table.sum(1).max())) <= _LISTED_SHARE * table.shape[1]:
+            return cls(*table.topk(most))
+        return cls(table)
 
 
 def nll_plus(
@@ -58,15 +73,16 @@ def nll_plus(
             f"Label {int(labels.max())} is not a row of membership, which has {len(membership)}. "
             "Pixels to ignore take a negative label."
         )
-    # Row 0 takes all ignored pixels. It and the empty rows hold every class, so that p is 1 there, never 0.
+    # Row 0 takes all ignored pixels. It and the empty rows get the first class, so that p is never 0.
     table = functional.pad(membership, (0, 0, 1, 0))
     counted = table.any(1)
+    table[:, 0] |= ~counted
     rows = (labels + 1).clamp_(min=0)
     labelled = counted.index_select(0, rows.flatten()).view(rows.shape)
     alpha = labelled if pixel_weights is None else pixel_weights.detach().to(logits.device) * labelled
     wants_gradient = logits.requires_grad and torch.is_grad_enabled()
     compile = compiles_by_default(logits.device) if compile is None else compile
-    total = _Sum.apply(logits, rows, table | ~counted[:, None], alpha, gamma, wants_gradient, compile)
+    total = _Sum.apply(logits, rows, table, alpha, gamma, wants_gradient, compile)
     count = labelled.sum() if denominator is None else denominator
     return total / (count + (count == 0))
 
@@ -75,55 +91,63 @@ def tile_loss(
     taps: Tensor,
     corners: Tensor,
     rows: Tensor,
-    table: Tensor,
+    sets: Sets,
     alpha: Tensor,
     gamma: float,
     careful: bool,
-    room: Tensor | None = None,
+    room: tuple[Tensor, Tensor] | None = None,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Each cell's loss [T], its gradient at the corners [T, 4, C], and whether its p underflowed [T].
 
     A cell that underflowed gives zeros and must be redone with `careful`. That shifts each pixel's two sums by their
-    own maximum, which makes log p a difference of log-sum-exps, and takes more passes. `room` [2, T, n, C] is
-    memory to work in, which spares eager tiles from asking the system for new pages each time.
+    own maximum, which makes log p a difference of log-sum-exps, and takes more passes. `room` is memory
+    for the logits and the masks, which spares eager tiles from asking the system for new pages each time.
     """
-    first, second = (None, None) if room is None else room[:, : len(taps)]
+    first, second = (None, None) if room is None else (room[0][: len(taps)], room[1][: rows.numel()])
     logits = product(taps, corners, first)  # [T, n, C]
-    member = torch.index_select(table, 0, rows.flatten(), out=None if second is None else second.flatten(0, 1))
-    member = member.view_as(logits)
+    member = torch.index_select(sets.mask, 0, rows.flatten(), out=second).unflatten(0, rows.shape)
+    listed = None if sets.listed is None else functional.embedding(rows, sets.listed)
+
+    def candidates(values: Tensor) -> Tensor:
+        return values if listed is None else values.gather(2, listed)
+
     if careful:
-        chosen = logits.masked_fill(member == 0, -math.inf)
+        chosen = candidates(logits).masked_fill(member == 0, -math.inf)
         top, chosen_top = logits.amax(2, keepdim=True), chosen.amax(2, keepdim=True)
         everything = (logits - top).clamp_(min=FLOOR).exp2_()
         inside = (chosen - chosen_top).clamp_(min=FLOOR).exp2_()
         shift = (chosen_top - top).squeeze(2)
     else:
         everything = logits.clamp_(min=FLOOR).exp2_()
-        inside = member.mul_(everything)
+        inside = member.mul_(candidates(everything))
         shift = logits.new_zeros(())
     total, mass = everything.sum(2), inside.sum(2)
 
-    underflow = mass.amin(1) < UNDERFLOW
+    underflow = mass.masked_fill(alpha == 0, 1).amin(1) < UNDERFLOW
 
     log2_p = (mass / total).log2() + shift
     weight = (alpha * ~underflow[:, None]) * (gamma * math.log2(math.e) * (1 - log2_p.exp2())).exp2()
     loss = -math.log(2) * (weight * log2_p).sum(1)
 
     # d(-log p) = softmax over all classes - softmax over the label's. The common factor is folded into the taps.
-    difference = everything.addcmul_(inside, (-total / mass)[..., None])
+    scale = (-total / mass)[..., None]
+    if listed is None:
+        difference = everything.addcmul_(inside, scale)
+    else:
+        difference = everything.scatter_add_(2, listed, inside.mul_(scale))
     gradient = product((taps * (weight / total)[..., None]).transpose(1, 2), difference)
     return loss, gradient, underflow
 
 
 def _sum_tiles(
-    logits: Tensor, rows: Tensor, table: Tensor, alpha: Tensor, gamma: float, gradient: Tensor | None, compile: bool
+    logits: Tensor, rows: Tensor, sets: Sets, alpha: Tensor, gamma: float, gradient: Tensor | None, compile: bool
 ) -> Tensor:
     """The summed loss of some images. Its gradient is added to `gradient` [B * h * w, C]."""
     classes, cells, flat = logits.shape[1], cells_for(logits, (rows.shape[1], rows.shape[2])), flatten(logits)
     rows, alpha, losses = cells.gather(rows, 0), cells.gather(alpha, 0), flat.new_empty(len(cells))
 
     def add(which: slice | Tensor, tile: Any, careful: bool) -> Tensor:
-        inputs = (*cells.load(flat, which), rows[which], table, alpha[which], gamma, careful)
+        inputs = (*cells.load(flat, which), rows[which], sets, alpha[which], gamma, careful)
         losses[which], corners, underflow = tile(*inputs)
         if gradient is not None:
             gradient.index_add_(0, cells.corners[which].flatten(), corners.flatten(0, 1))
@@ -132,7 +156,10 @@ def _sum_tiles(
     # Asking which cells underflowed would stall a GPU, and float64 deserves all its digits.
     careful = not logits.is_cpu or flat.dtype == torch.float64
     step = min(cells.per_tile(classes), len(cells))
-    tile = compiled(tile_loss) if compile else partial(tile_loss, room=flat.new_empty(2, step, cells.slots, classes))
+    tile = compiled(tile_loss) if compile else tile_loss
+    if not compile:
+        room = flat.new_empty(step, cells.slots, classes), flat.new_empty(step * cells.slots, sets.mask.shape[1])
+        tile = partial(tile, room=room)
     left = torch.cat([add(slice(start, start + step), tile, careful) for start in range(0, len(cells), step)])
     if not careful and left.any():
         for which in left.nonzero().squeeze(1).split(step):
@@ -158,12 +185,12 @@ class _Sum(torch.autograd.Function):
     ) -> Tensor:
         dtype = torch.promote_types(logits.dtype, torch.float32)
         gradient = logits.new_zeros(logits.permute(0, 2, 3, 1).shape, dtype=dtype) if wants_gradient else None
-        total, table = logits.new_zeros((), dtype=dtype), table.to(dtype)
-        images = max(1, 2 * tile_values(logits.device) // logits[0].numel())  # so that their working copy stays small
+        total, sets = logits.new_zeros((), dtype=dtype), Sets.of(table.to(dtype))
+        images = max(1, tile_values(logits.device) // logits[0].numel())  # so that their working copy stays small
         with torch.autocast(logits.device.type, enabled=False):
             for some in (slice(start, start + images) for start in range(0, len(logits), images)):
                 target = None if gradient is None else gradient[some].flatten(0, 2)
-                total += _sum_tiles(logits[some], rows[some], table, alpha[some].to(dtype), gamma, target, compile)
+                total += _sum_tiles(logits[some], rows[some], sets, alpha[some].to(dtype), gamma, target, compile)
         if gradient is not None:
             ctx.save_for_backward(gradient.permute(0, 3, 1, 2))
         return total
