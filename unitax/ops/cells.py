@@ -8,7 +8,7 @@ slots. Cells do not depend on each other, so any number of them makes a tile.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -144,8 +144,15 @@ def flatten(logits: Tensor, order: Tensor | None = None, leading: int | None = N
 
 
 def product(taps: Tensor, values: Tensor, out: Tensor | None = None) -> Tensor:
-    """`taps @ values` for each cell. At stride 1 the taps are single numbers, for which bmm is several times slower."""
-    return (torch.mul if taps.shape[1:] == (1, 1) else torch.bmm)(taps, values, out=out)
+    """`taps @ values` for each cell, where one side of `taps` counts its corners."""
+    if taps.shape[1:] == (1, 1):  # stride 1, for which bmm is several times slower
+        return torch.mul(taps, values, out=out)
+    if not torch.compiler.is_compiling():
+        return torch.bmm(taps, values, out=out)
+    # Written out corner by corner, it fuses with the passes around it, which a matrix product does not.
+    if taps.shape[2] <= taps.shape[1]:
+        return reduce(torch.add, [taps[:, :, k, None] * values[:, None, k] for k in range(taps.shape[2])])
+    return torch.stack([(taps[:, k, :, None] * values).sum(1) for k in range(taps.shape[1])], 1)
 
 
 def checked_membership(logits: Tensor, membership: Any) -> Tensor:
@@ -159,7 +166,7 @@ def checked_membership(logits: Tensor, membership: Any) -> Tensor:
 
 
 def compiles_by_default(device: torch.device) -> bool:
-    """On a GPU that Triton supports. A CPU may have no C++ compiler, and gains nothing from it."""
+    """On a GPU that Triton supports. A CPU may have no C++ compiler, and gains little from it."""
     return device.type == "cuda" and has_triton()
 
 

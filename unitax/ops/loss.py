@@ -185,7 +185,8 @@ class _Sum(torch.autograd.Function):
     ) -> Tensor:
         dtype = torch.promote_types(logits.dtype, torch.float32)
         gradient = logits.new_zeros(logits.permute(0, 2, 3, 1).shape, dtype=dtype) if wants_gradient else None
-        total, sets = logits.new_zeros((), dtype=dtype), Sets.of(table.to(dtype))
+        total = logits.new_zeros((), dtype=dtype)
+        sets = Sets(table.to(dtype)) if compile else Sets.of(table.to(dtype))  # fused, the mask costs next to nothing
         images = max(1, tile_values(logits.device) // logits[0].numel())  # so that their working copy stays small
         with torch.autocast(logits.device.type, enabled=False):
             for some in (slice(start, start + images) for start in range(0, len(logits), images)):
