@@ -2,7 +2,7 @@
 datasets: [kitti_ids]
 model: {name: fcn32s, backbone: resnet18.tv_in1k}
 stages:
-  - {steps: 2500, crop: 224, batch_size: 8, scale: [0.8, 1.4]}
+  - {steps: 1500, crop: 352, batch_size: 4, scale: [0.85, 1.3]}  # well above the 224 pixels that the pool averages
 learning_rate: 1.5e-3
 warmup: 0.03
 rare_crops: 0.5
