@@ -36,6 +36,8 @@ def test_files_arrays_pictures_and_folders_predict_alike(segmenter, frame):
     assert segmenter.predict(photo(0, (9, 17))).mask.shape == (9, 17)
     with pytest.raises(unitax.UnitaxError, match="uint8 RGB"):
         segmenter.predict(np.zeros((3, 8, 8), np.float32))
+    with pytest.raises(unitax.UnitaxError, match="one image"):
+        segmenter.predict([photo(0), photo(0, (9, 17))])
 
 
 def test_flip_averaging_is_symmetric_and_scales_stay_aligned(segmenter, frame):

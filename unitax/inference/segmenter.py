@@ -113,6 +113,8 @@ class Segmenter:
             return predictor.folder(Path(image)) if Path(image).is_dir() else predictor.file(Path(image))
         if isinstance(image, Image.Image):
             return predictor.array(to_rgb(ImageOps.exif_transpose(image)))
+        if not isinstance(image, np.ndarray | torch.Tensor):
+            raise UnitaxError(f"predict takes one image, file or folder at a time, but got a {type(image).__name__}.")
         pixels = np.ascontiguousarray(image.cpu() if isinstance(image, torch.Tensor) else image)
         if (
             pixels.dtype != np.uint8
