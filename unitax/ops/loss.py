@@ -156,10 +156,11 @@ def _sum_tiles(
     # Asking which cells underflowed would stall a GPU, and float64 deserves all its digits.
     careful = not logits.is_cpu or flat.dtype == torch.float64
     step = min(cells.per_tile(classes), len(cells))
-    tile = compiled(tile_loss) if compile else tile_loss
-    if not compile:
+    if compile:
+        tile = compiled(tile_loss)
+    else:
         room = flat.new_empty(step, cells.slots, classes), flat.new_empty(step * cells.slots, sets.mask.shape[1])
-        tile = partial(tile, room=room)
+        tile = partial(tile_loss, room=room)
     left = torch.cat([add(slice(start, start + step), tile, careful) for start in range(0, len(cells), step)])
     if not careful and left.any():
         for which in left.nonzero().squeeze(1).split(step):
