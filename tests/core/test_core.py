@@ -9,7 +9,7 @@ import pytest
 import unitax
 from unitax.core.errors import UnitaxError
 from unitax.core.files import replacing, write_file
-from unitax.core.names import fold, printable
+from unitax.core.names import name_key, printable
 from unitax.core.yamlfile import MAX_BYTES, inline_yaml, parse_yaml, read_yaml
 
 LAYERS = [
@@ -23,6 +23,7 @@ LAYERS = [
     "evaluation",
     "report",
     "training",
+    "drafting",
     "discovery",
     "demo",
     "cli",
@@ -57,7 +58,12 @@ assert "torch" not in sys.modules
 
 
 def test_names_match_across_case_and_separators():
-    assert fold("Traffic Light") == fold("traffic-light") == fold(" TRAFFIC_light ") != fold("trafficlight")
+    assert (
+        name_key("Traffic Light")
+        == name_key("traffic-light")
+        == name_key(" TRAFFIC_light ")
+        != name_key("trafficlight")
+    )
 
 
 def test_control_characters_are_spelt_out():

@@ -10,7 +10,7 @@ from tests.helpers import SEVEN, blocks, official, own_card, photo, rows_of, sav
 from unitax import UnitaxError
 from unitax.data.card import read_card
 from unitax.data.dataset import Frame, open_datasets
-from unitax.evaluation.counting import Counter
+from unitax.evaluation.counting import ConfusionCounter
 from unitax.evaluation.metrics import Tally, score_of
 from unitax.evaluation.predictions import evaluate_predictions
 from unitax.evaluation.submission import submission_faults
@@ -20,7 +20,7 @@ CLASSES = "[{id: 0, name: A}, {id: 1, name: B}, {id: 2, name: C}, {id: 3, name: 
 
 
 def figures(card, truth, predicted, ood=None):
-    counter = Counter(card)
+    counter = ConfusionCounter(card)
     maps = [np.atleast_2d(np.int16(values)) for values in (truth, predicted)]
     counted = counter.count(Frame("k", ""), *maps, None if ood is None else np.atleast_2d(np.bool_(ood)))
     return score_of(counter, Tally.of(counter, [counted]), "val").figures

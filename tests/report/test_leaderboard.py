@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from tests.helpers import own_card
 from unitax.data.card import read_card
 from unitax.data.dataset import Frame
-from unitax.evaluation.counting import Counter
+from unitax.evaluation.counting import ConfusionCounter
 from unitax.evaluation.metrics import Tally, score_of
 from unitax.report.leaderboard import build_leaderboard
 from unitax.runs.scores import write_score
@@ -22,7 +22,7 @@ def run(tmp_path):
     """A run with one more score, whose images have the given shares of wrong pixels."""
 
     def run(name, errors, dataset="a", **facts):
-        counter = Counter(read_card(own_card(tmp_path / "cards")).changed(name=dataset))
+        counter = ConfusionCounter(read_card(own_card(tmp_path / "cards")).changed(name=dataset))
         truth = np.int16([np.arange(200) % 2])
         counted = [
             counter.count(Frame(f"{i:03}", ""), truth, truth ^ (np.arange(200) < 200 * e)) for i, e in enumerate(errors)

@@ -54,7 +54,7 @@ def cache(datasets: Datasets, data_root: DataRoot = None) -> None:
     progress, plans = Terminal(), []
     for dataset in open_datasets(datasets, data_root):
         store, frames = FrameStore(dataset), dataset.frames("train", progress)
-        others = [f for split in dataset.labelled_splits() if split != "train" for f in dataset.listing(split).frames]
+        others = [f for split in dataset.labelled_splits() if split != "train" for f in dataset.index(split).frames]
         frames += others
         missing, size = store.uncached(frames, progress)
         say(f"{dataset.name}: {len(missing)} of {len(frames)} frames to write, {size / 1e9:.2f} GB, in {store.home}")
@@ -75,7 +75,7 @@ def init(
     """Look at a folder, and draft a card for it."""
     from unitax.cli.output import Terminal, say
     from unitax.core.files import refuse_existing, write_file
-    from unitax.discovery.draft import draft_card
+    from unitax.drafting.draft import draft_card
 
     path = out if out.suffix in (".yaml", ".yml") else out / f"{name}.yaml"
     refuse_existing(path)

@@ -61,7 +61,7 @@ def audit_taxonomy(
     from dataclasses import asdict
 
     from unitax.cli.output import Terminal, say, say_json
-    from unitax.core.names import listing
+    from unitax.core.names import join_names
     from unitax.discovery.audit import audit
     from unitax.discovery.evidence import gather_evidence
     from unitax.evaluation.model import frames_of
@@ -80,7 +80,7 @@ def audit_taxonomy(
             f"{number}. {found.dataset}/{found.name}: {found.share:.0%} of its pixels look like {found.seen_as}, "
             f"{elsewhere}."
         )
-        say(f"   Its meaning covers {found.agreement:.0%}. See {listing(found.frames)}.")
+        say(f"   Its meaning covers {found.agreement:.0%}. See {join_names(found.frames)}.")
     say(
         "The model can be the one that is wrong: look at the frames."
         if findings

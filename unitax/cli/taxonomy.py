@@ -23,7 +23,7 @@ def compile_taxonomy(
 
     from unitax.cli.output import say, say_json, say_table
     from unitax.core.files import write_file, write_json
-    from unitax.core.names import listing
+    from unitax.core.names import join_names
     from unitax.taxonomy.compiler import chosen_classes, partition
     from unitax.taxonomy.graph import RULES, LabelGraph, explain
     from unitax.taxonomy.source import read_source
@@ -51,10 +51,10 @@ def compile_taxonomy(
         say(f"... and {len(taxonomy.classes) - len(shown):,} more; --json and --out give them all.")
     say()
     for label in [label for label in labels if label.lost][:_MOST_LISTED]:
-        say(f"{label.title} loses {listing(label.lost)}, which its dataset labels apart.")
+        say(f"{label.title} loses {join_names(label.lost)}, which its dataset labels apart.")
     say(f"{len(graph.members):,} classes of {len(taxonomy.datasets)} datasets give {len(causes):,} universal classes:")
     counts = Counter(rule for rule, _ in causes.values())
     for rule, meaning in RULES.items():
         say(f"{counts[rule]:6,}  {rule}: {meaning}")
     if shadowed := [universal.name for universal in taxonomy.classes if universal.shadowed_by]:
-        say(f"No label favours these {len(shadowed)} over the class that shadows them: {listing(shadowed)}.")
+        say(f"No label favours these {len(shadowed)} over the class that shadows them: {join_names(shadowed)}.")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from unitax.core.errors import UnitaxError
-from unitax.core.names import fold, suggestion
+from unitax.core.names import name_key, suggestion
 
 
 @contextmanager
@@ -92,7 +92,7 @@ def locate(name: str | Path, kind: str, base: Path = Path()) -> Path:
     """The file that a bundled name, or a path relative to `base`, stands for."""
     known = bundled(kind)
     for stem, path in known.items():
-        if isinstance(name, str) and fold(name) == fold(stem):
+        if isinstance(name, str) and name_key(name) == name_key(stem):
             return path
     path = base / Path(name).expanduser()
     if not path.is_file():

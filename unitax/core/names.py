@@ -14,12 +14,12 @@ _SEPARATORS = re.compile(r"[\s_-]+")
 
 
 @lru_cache(maxsize=1 << 17)
-def fold(name: str) -> str:
+def name_key(name: str) -> str:
     """The form in which names are compared: without letter case, and with ' ', '-' and '_' alike."""
     return _SEPARATORS.sub("_", unicodedata.normalize("NFC", name).strip().casefold())
 
 
-def listing(names: Iterable[object], most: int = 12) -> str:
+def join_names(names: Iterable[object], most: int = 12) -> str:
     """The names joined by commas, cut short after `most`."""
     texts = [str(name) for name in names]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")
@@ -27,17 +27,17 @@ def listing(names: Iterable[object], most: int = 12) -> str:
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else lists them."""
-    spellings = {fold(option): option for option in known}
-    nearest = get_close_matches(fold(name), spellings, n=1)
+    spellings = {name_key(option): option for option in known}
+    nearest = get_close_matches(name_key(name), spellings, n=1)
     if nearest:
         return f"Did you mean '{spellings[nearest[0]]}'?"
-    return f"Choose from: {listing(sorted(spellings.values()))}." if spellings else "There are none to choose from."
+    return f"Choose from: {join_names(sorted(spellings.values()))}." if spellings else "There are none to choose from."
 
 
 def choose(name: str, options: Mapping[str, T], what: str) -> T:
     """The option that `name` matches."""
     for spelling, option in options.items():
-        if fold(spelling) == fold(name):
+        if name_key(spelling) == name_key(name):
             return option
     raise UnitaxError(f"Unknown {what} '{name}'. {suggestion(name, options)}")
 

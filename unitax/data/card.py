@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from unitax.core.errors import require_format
 from unitax.core.files import locate, read_text
-from unitax.core.names import fold, suggestion
+from unitax.core.names import name_key, suggestion
 from unitax.core.schema import Record, validate
 from unitax.core.yamlfile import read_yaml
 from unitax.data.colors import Color, color_for
@@ -130,9 +130,9 @@ class Card(Record):
             if by_color and row.color is None:
                 raise ValueError(f"the masks hold colours, so class '{row.name}' needs a 'color'.")
             for key in [*(f"id {id}" for id in row.id), *([f"colour {row.color}"] if by_color else [])]:
-                if fold(owners.setdefault(key, row).name) != fold(row.name):
+                if name_key(owners.setdefault(key, row).name) != name_key(row.name):
                     raise ValueError(f"'{owners[key].name}' and '{row.name}' both have {key}. Change one.")
-            if owners.setdefault(("name", fold(row.name)), row).scored != row.scored:
+            if owners.setdefault(("name", name_key(row.name)), row).scored != row.scored:
                 raise ValueError(f"the rows named '{row.name}' are one class, so 'scored' must agree.")
             if row.scored and self.void in row.id:
                 raise ValueError(f"the void id {self.void} belongs to '{row.name}', which must have 'scored: false'.")
@@ -153,7 +153,7 @@ class Card(Record):
         """The classes. Everywhere else, a *row* is a position in this table."""
         named: dict[str, list[ClassRow]] = {}
         for row in self.classes:
-            named.setdefault(fold(row.name), []).append(row)
+            named.setdefault(name_key(row.name), []).append(row)
         return tuple(
             CardClass(
                 first.name,

@@ -50,7 +50,7 @@ def check_datasets(datasets: Sequence[Dataset], progress: Progress = SILENT) -> 
     held_out: list[_Fingerprint] = []
     for dataset in datasets:
         found, reader = Findings(dataset), Reader(dataset.card)
-        listings = {split: dataset.listing(split) for split in dataset.card.splits}
+        listings = {split: dataset.index(split) for split in dataset.card.splits}
         if not any(listing.frames or listing.faults for listing in listings.values()):
             faults.append(dataset.absence(next(iter(listings), "train")))
         for split, listing in listings.items():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from unitax.core.errors import UnitaxError, raise_all
 from unitax.core.files import bundled, read_json
-from unitax.core.names import fold, listing, split_commas, suggestion
+from unitax.core.names import join_names, name_key, split_commas, suggestion
 from unitax.core.progress import SILENT, Progress
 from unitax.data.card import Card, Encoding, Layout, read_card
 from unitax.data.patterns import entries, match, tops
@@ -27,7 +27,7 @@ class Frame:
 
 
 @dataclass
-class Listing:
+class SplitIndex:
     frames: list[Frame] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
@@ -46,7 +46,7 @@ class Dataset:
 
     def frames(self, split: str, progress: Progress = SILENT, need_images: bool = True) -> list[Frame]:
         """The split's frames by key. Any fault in pairing them is an error, and so is finding none."""
-        found = self.listing(split, need_images)
+        found = self.index(split, need_images)
         raise_all(found.faults)
         if not found.frames:
             raise UnitaxError(self.absence(split))
@@ -62,25 +62,25 @@ class Dataset:
     def labelled_splits(self) -> list[str]:
         return [name for name, split in self.card.splits.items() if not split.images]
 
-    def listing(self, split: str, need_images: bool = True) -> Listing:
+    def index(self, split: str, need_images: bool = True) -> SplitIndex:
         """The frames that pair up and what is wrong with the other files. Empty if the split is absent."""
         if split not in self.card.splits:
-            return Listing()
+            return SplitIndex()
         for pattern in self.card.splits[split].images:
-            found = Listing()
+            found = SplitIndex()
             images = self._find(pattern, split, found)
             if images:
                 found.frames = [Frame(key, path) for key, path in sorted(images.items())]
                 return found
         layouts = () if self.card.splits[split].images else self.card.layouts
         for layout in layouts:
-            found = Listing()
+            found = SplitIndex()
             if masks := self._find(layout.masks, split, found, layout.segments):
                 return self._pair(layout, split, masks, found, need_images)
         for layout in layouts:
-            if images := self._find(layout.images, split, Listing()):
-                return Listing(faults=[self.absence(split, f"{len(images)} images but no masks")])
-        return Listing()
+            if images := self._find(layout.images, split, SplitIndex()):
+                return SplitIndex(faults=[self.absence(split, f"{len(images)} images but no masks")])
+        return SplitIndex()
 
     def absence(self, split: str, what: str = "no files") -> str:
         """Why a split has no frames, and how to get them."""
@@ -103,7 +103,12 @@ class Dataset:
         return pattern.replace("{split}", self.card.splits[split].folder or split)
 
     def _find(
-        self, pattern: str, split: str, found: Listing, beside: str | None = None, masks: Container[str] | None = None
+        self,
+        pattern: str,
+        split: str,
+        found: SplitIndex,
+        beside: str | None = None,
+        masks: Container[str] | None = None,
     ) -> dict[str, str]:
         """The split's files by key, from the shallowest top folders that have any (and hold the file `beside`).
 
@@ -116,7 +121,7 @@ class Dataset:
             if any(key for key, _ in matches):
                 break
         if masks is not None and (misfits := [path for key, path in matches if key is None]):
-            found.notices.append(f"{self.name}: not used, as they do not fit {pattern}: {listing(misfits, 3)}.")
+            found.notices.append(f"{self.name}: not used, as they do not fit {pattern}: {join_names(misfits, 3)}.")
         files: dict[str, str] = {}
         belongs, skipped = self._selector(split), set(self.card.skip)
         for key, path in matches:
@@ -143,12 +148,14 @@ class Dataset:
 
         return belongs
 
-    def _pair(self, layout: Layout, split: str, masks: dict[str, str], found: Listing, need_images: bool) -> Listing:
+    def _pair(
+        self, layout: Layout, split: str, masks: dict[str, str], found: SplitIndex, need_images: bool
+    ) -> SplitIndex:
         instances = self._find(layout.instances, split, found) if layout.instances else {}
         images = self._find(layout.images, split, found, layout.segments, {*masks.values(), *instances.values()})
         segments = self._segments(self._for_split(layout.segments, split)) if layout.segments else None
         if need_images and not images:
-            return Listing(faults=[self.absence(split, f"{len(masks)} masks but no images")])
+            return SplitIndex(faults=[self.absence(split, f"{len(masks)} masks but no images")])
         for key in sorted(masks.keys() | images.keys()):
             stem = key.rpartition("/")[2]
             if key not in masks:
@@ -164,7 +171,9 @@ class Dataset:
             found.unpaired.append(key)
             found.faults.append(f"{fault} Restore it, remove the frame, or list '{key}' under 'skip:' in the card.")
         if instances and (lacking := sorted(masks.keys() - instances.keys())):
-            found.notices.append(f"{self.name}: no iIoU, as these frames have no instance file: {listing(lacking, 3)}.")
+            found.notices.append(
+                f"{self.name}: no iIoU, as these frames have no instance file: {join_names(lacking, 3)}."
+            )
         return found
 
     def _files_named(self, name: str) -> list[Path]:
@@ -218,18 +227,18 @@ def open_datasets(
     datasets: dict[str, Dataset] = {}
     for spec in split_commas(specs):
         name, _, folder = (spec, "", "") if Path(spec).is_file() else spec.partition("=")
-        found = (known or {}).get(fold(name))
-        if not found and fold(name) not in bundled("datasets") and not Path(name).expanduser().is_file():
+        found = (known or {}).get(name_key(name))
+        if not found and name_key(name) not in bundled("datasets") and not Path(name).expanduser().is_file():
             raise UnitaxError(
                 f"'{name}' is neither a known dataset nor a card file. "
                 f"{suggestion(name, [*bundled('datasets'), *(known or ())])} For your own data, see 'unitax data init'."
             )
         stored = found if isinstance(found, Dataset) else None
         card = found.card if isinstance(found, Dataset) else found or read_card(name)
-        if fold(card.name) in datasets:
+        if name_key(card.name) in datasets:
             raise UnitaxError(f"--datasets names {card.name} twice. Give each dataset once, or a card another 'name'.")
         dataset = Dataset(card, Path(folder).expanduser().resolve()) if folder else _located(card, root, stored)
-        datasets[fold(card.name)] = dataset.with_shipped_flags()
+        datasets[name_key(card.name)] = dataset.with_shipped_flags()
     if not datasets:
         raise UnitaxError("No datasets were named. Pass --datasets, for example --datasets kitti,camvid.")
     return list(datasets.values())
@@ -237,8 +246,8 @@ def open_datasets(
 
 def _located(card: Card, root: str | Path | None, stored: Dataset | None) -> Dataset:
     """The first place that exists: under a data root that was asked for, where it was or the card says, or by name."""
-    names = [fold(name) for name in (card.folder or card.name, *([stored.root.name] if stored else []))]
-    present = {fold(entry.name): Path(entry.path) for entry in entries(data_root(root)) if entry.is_dir()}
+    names = [name_key(name) for name in (card.folder or card.name, *([stored.root.name] if stored else []))]
+    present = {name_key(entry.name): Path(entry.path) for entry in entries(data_root(root)) if entry.is_dir()}
     folder = next((present[name] for name in names if name in present), data_root(root) / (card.folder or card.name))
     by_name = Dataset(card, folder, by_name=True)
     own = stored or (Dataset(card, Path(card.root)) if card.root else None)

@@ -92,7 +92,7 @@ def encode(pixels: np.ndarray, extension: str = ".png") -> bytes:
     return cv2.imencode(extension, stored, [cv2.IMWRITE_JPEG_QUALITY, 88] if extension == ".jpg" else [])[1].tobytes()
 
 
-def runs(*maps: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+def run_lengths(*maps: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
     """Equally large maps as stretches in which none of them changes: each map's values, and the stretches' lengths.
 
     Masks are mostly flat, so whatever is done per stretch costs a small part of doing it per pixel.

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from unitax.core.errors import UnitaxError
-from unitax.core.names import listing
+from unitax.core.names import join_names
 from unitax.data.card import Card, Encoding
 from unitax.data.dataset import Frame
-from unitax.data.images import is_grey, opened, orientation, pack, read_image, read_mask, runs, unpack
+from unitax.data.images import is_grey, opened, orientation, pack, read_image, read_mask, run_lengths, unpack
 
 VOID = -1  # the row of pixels that have no class of the table
 _UNKNOWN = -2
@@ -88,7 +88,11 @@ class Reader:
         if rows.min() == _UNKNOWN:
             unknown = rows == _UNKNOWN
             count, found = np.count_nonzero(unknown), np.unique(values[unknown]).tolist()
-            shown = f"colours {listing(map(unpack, found), 4)}" if encoding == "colors" else f"ids {listing(found, 6)}"
+            shown = (
+                f"colours {join_names(map(unpack, found), 4)}"
+                if encoding == "colors"
+                else f"ids {join_names(found, 6)}"
+            )
             text = f"{path}: {count:,} pixels hold {shown}, which the card of {self.card.name} does not list."
             if count > stray * rows.size:
                 raise UnitaxError(f"{text} {self._mix_up(values, encoding, count / rows.size)}")
@@ -107,7 +111,7 @@ class Reader:
         if palette is None or not is_grey(palette):
             return values
         # PNG optimisers turn a grey mask into a palette of its greys. Then the ids are the greys, not the indices.
-        used = np.unique(runs(values)[0][0])
+        used = np.unique(run_lengths(values)[0][0])
         greys = np.pad(palette[:, 0], (0, 256 - len(palette)))[used]
         shown = [self.card.table[rows[i]].color[0] if rows.get(i, VOID) >= 0 else None for i in used.tolist()]
         if len(set(greys)) < len(used) or len(set(palette[:, 0])) < 2 or greys.tolist() in (used.tolist(), shown):
@@ -116,8 +120,8 @@ class Reader:
             return values
         if rows.keys() >= set(used.tolist()):
             raise UnitaxError(
-                f"{path} has a palette of greys, and both its indices ({listing(used, 5)}) and its greys "
-                f"({listing(greys, 5)}) are ids of {self.card.name}. Save it as a plain grey PNG of the right ones."
+                f"{path} has a palette of greys, and both its indices ({join_names(used, 5)}) and its greys "
+                f"({join_names(greys, 5)}) are ids of {self.card.name}. Save it as a plain grey PNG of the right ones."
             )
         return as_rgb(values, palette)[..., 0].copy()
 
@@ -148,12 +152,12 @@ def as_rgb(values: np.ndarray, palette: np.ndarray | None) -> np.ndarray:
 def _look_up(
     values: np.ndarray, table: Mapping[int, int], default: int = _UNKNOWN, dtype: type = np.int16
 ) -> np.ndarray:
-    (stretches,), lengths = runs(values)
+    (stretches,), lengths = run_lengths(values)
     distinct, inverse = np.unique(stretches, return_inverse=True)
     found: np.ndarray = np.array([table.get(value, default) for value in distinct.tolist()], dtype)
     return found[inverse].repeat(lengths).reshape(values.shape)
 
 
 def pixels_per_row(rows: np.ndarray, count: int) -> np.ndarray:
-    (values,), lengths = runs(rows)
+    (values,), lengths = run_lengths(rows)
     return np.bincount(values + 1, lengths, count + 1)[1:].astype(np.int64)

@@ -1,1 +1,1 @@
-"""Drafting a card, and suggesting and auditing meanings."""
+"""Reasoning about meanings and labels, from what a model sees in them."""

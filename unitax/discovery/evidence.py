@@ -9,7 +9,7 @@ from unitax.core.progress import SILENT, Progress
 from unitax.data.card import Card
 from unitax.data.check import evenly
 from unitax.data.dataset import Dataset, Frame
-from unitax.data.images import runs
+from unitax.data.images import run_lengths
 from unitax.data.reader import Reader
 from unitax.inference.segmenter import Segmenter
 from unitax.taxonomy.compiler import Taxonomy
@@ -35,7 +35,7 @@ def gather_evidence(
     record, examples = np.zeros((rows * classes, _EXAMPLES)), np.full((rows * classes, _EXAMPLES), -1)
     loaded = progress.map(f"Looking at {dataset.name}", Reader(dataset.card).read, frames, threads=segmenter.readers)
     for index, (image, truth) in enumerate(loaded):
-        (true, seen), lengths = runs(truth, segmenter.segment(image, labels)[0])
+        (true, seen), lengths = run_lengths(truth, segmenter.segment(image, labels)[0])
         counts = np.bincount((true.astype(int) + 1) * classes + seen, lengths, (rows + 1) * classes)[classes:]
         pixels += counts.astype(np.int64)
         weakest = record.argmin(1)

@@ -11,10 +11,10 @@ from typing import Literal
 
 import numpy as np
 
-from unitax.core.names import listing
+from unitax.core.names import join_names
+from unitax.core.words import GROUPS, bare, is_background, is_numbered, is_void, nearly
 from unitax.data.card import Card
 from unitax.discovery.evidence import Evidence
-from unitax.discovery.words import GROUPS, bare, is_background, is_numbered, is_void, nearly
 from unitax.taxonomy.resolve import DatasetClass
 from unitax.taxonomy.source import OTHER
 
@@ -113,7 +113,7 @@ def _by_evidence(matches: list[Match], named: list[tuple[tuple[str, ...], bool]]
             continue
         order = np.argsort(-share[row], kind="stable")
         match.profile = share[row]
-        match.reason = "seen as " + listing(
+        match.reason = "seen as " + join_names(
             f"{classes[c].name} {share[row, c]:.0%}" + (f" ({purity[row, c]:.0%} of it)" if owned[row, c] else "")
             for rank, c in enumerate(order)
             if owned[row, c] or (rank < 3 and share[row, c] >= 0.05)
@@ -130,7 +130,7 @@ def _by_evidence(matches: list[Match], named: list[tuple[tuple[str, ...], bool]]
         elif explained < _PART_SHARE:
             match.doubt = f"its meaning covers only {explained:.0%} of its pixels"
         elif slight:
-            match.doubt = f"little evidence for {listing(slight)}"
+            match.doubt = f"little evidence for {join_names(slight)}"
 
     backgrounds[0] |= owned[0].sum() >= max(4, owned.sum() / 2)
     for match in (match for match, likely in zip(matches, backgrounds, strict=True) if likely):

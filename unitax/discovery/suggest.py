@@ -7,11 +7,11 @@ from itertools import zip_longest
 import numpy as np
 
 from unitax.core.errors import UnitaxError
-from unitax.core.names import fold
+from unitax.core.names import name_key
+from unitax.core.words import bare, is_numbered
 from unitax.data.card import Card
 from unitax.discovery.evidence import Evidence
 from unitax.discovery.matching import Match, Vocabulary, match_card
-from unitax.discovery.words import bare, is_numbered
 from unitax.taxonomy.resolve import DatasetClass, resolve
 from unitax.taxonomy.source import OTHER, Entry, Meaning, Source, Term, concept_named
 
@@ -43,10 +43,10 @@ class _Novel:
 
 def suggest(base: Source, cards: Sequence[Card], evidence: Sequence[Evidence] = ()) -> Proposal:
     """Meanings for the cards' classes in the terms of `base`. Without `evidence`, from their names alone."""
-    new = {fold(card.name) for card in cards}
+    new = {name_key(card.name) for card in cards}
     resolved = resolve(base)
     for card in cards:
-        if resolved.get(fold(card.name), {}).keys() - set(map(fold, card.names)):
+        if resolved.get(name_key(card.name), {}).keys() - set(map(name_key, card.names)):
             raise UnitaxError(
                 f"The taxonomy already has a {card.name} with other classes. Give the card another 'name'."
             )
@@ -79,7 +79,7 @@ def _set(proposal: Proposal, card: Card, matches: list[Match], terms: list[list[
         for match, own in zip(matches, terms, strict=True)
     ]
     entries = {
-        fold(name): Entry(name, {fold(line.meaning.name): line.meaning for line in lines})
+        name_key(name): Entry(name, {name_key(line.meaning.name): line.meaning for line in lines})
         for name, lines in proposal.datasets.items()
     }
     try:

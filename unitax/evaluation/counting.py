@@ -8,7 +8,7 @@ from PIL import Image
 from unitax.core.errors import UnitaxError
 from unitax.data.card import Card
 from unitax.data.dataset import Frame
-from unitax.data.images import runs
+from unitax.data.images import run_lengths
 from unitax.data.reader import Reader
 from unitax.evaluation.rules import RULES
 
@@ -25,7 +25,7 @@ class ImageCounts:
     instances: np.ndarray | None  # [3, K] by true class: weighted hits of the class and of its category, and the whole
 
 
-class Counter:
+class ConfusionCounter:
     """Counts for one card. In a confusion matrix [R + 1, R + 1] over its rows (truth first), the last one is void."""
 
     def __init__(self, card: Card) -> None:
@@ -45,7 +45,7 @@ class Counter:
         with_instances = bool(frame.instances) and not self.rule.size
         if with_instances:
             maps.append(self.reader.instances(frame, truth.shape))
-        stretches, lengths = runs(*maps)
+        stretches, lengths = run_lengths(*maps)
         pairs = stretches[0].astype(np.int64) % self.side * self.side + stretches[1] % self.side
         confusion = self._matrix(pairs, lengths)
         closed = self.outcomes(confusion)

@@ -8,7 +8,7 @@ import numpy as np
 
 from unitax.core.errors import UnitaxError
 from unitax.core.files import digest
-from unitax.evaluation.counting import Counter, ImageCounts
+from unitax.evaluation.counting import ConfusionCounter, ImageCounts
 from unitax.evaluation.rules import mean
 from unitax.runs.scores import Score
 
@@ -23,7 +23,7 @@ class Tally:
     confusion: np.ndarray
 
     @classmethod
-    def of(cls, counter: Counter, counted: Iterable[tuple[ImageCounts, np.ndarray]]) -> "Tally":
+    def of(cls, counter: ConfusionCounter, counted: Iterable[tuple[ImageCounts, np.ndarray]]) -> "Tally":
         tally = cls([], np.zeros((counter.side, counter.side), np.int64))
         for counts, confusion in counted:
             tally.images.append(counts)
@@ -44,7 +44,7 @@ class Tally:
         }
 
 
-def score_of(counter: Counter, tally: Tally, split: str) -> Score:
+def score_of(counter: ConfusionCounter, tally: Tally, split: str) -> Score:
     card, rule, arrays = counter.card, counter.rule, tally.arrays()
     names = [card.table[row].name for row in counter.scored]
     truth = tally.confusion[counter.scored].sum(1)
@@ -76,7 +76,7 @@ def score_of(counter: Counter, tally: Tally, split: str) -> Score:
     return Score(card.name, split, figures, basis, resampled)
 
 
-def _category_figures(counter: Counter, tally: Tally, total: np.ndarray) -> dict[str, Any]:
+def _category_figures(counter: ConfusionCounter, tally: Tally, total: np.ndarray) -> dict[str, Any]:
     """Category IoU and, where every image has an instance file, the instance-weighted iIoU."""
     table, rule, scored = counter.card.table, counter.rule, counter.scored
     names = list(dict.fromkeys(table[row].category for row in scored if table[row].category))

@@ -8,10 +8,10 @@ import numpy as np
 
 from unitax.core.errors import UnitaxError
 from unitax.core.files import digest
-from unitax.core.names import fold
+from unitax.core.names import name_key
 from unitax.core.progress import SILENT, Progress
-from unitax.data.dataset import Dataset, Frame, Listing
-from unitax.evaluation.counting import Counter, ImageCounts
+from unitax.data.dataset import Dataset, Frame, SplitIndex
+from unitax.evaluation.counting import ConfusionCounter, ImageCounts
 from unitax.evaluation.metrics import Tally, score_of
 from unitax.inference.options import PLAIN, Options
 from unitax.inference.segmenter import Segmenter
@@ -42,7 +42,7 @@ def frames_of(
     datasets: Sequence[Dataset], split: str, progress: Progress, skip_absent: bool
 ) -> list[tuple[Dataset, list[Frame]]]:
     """With `skip_absent`, datasets that are there but lack the split are passed over, as long as any other has it."""
-    absent = [d for d in datasets if skip_absent and d.root.is_dir() and d.listing(split) == Listing()]
+    absent = [d for d in datasets if skip_absent and d.root.is_dir() and d.index(split) == SplitIndex()]
     absent = absent if len(absent) < len(datasets) else []
     for dataset in absent:
         progress.notice(f"{dataset.name} has no {split} split, so it is skipped.")
@@ -52,7 +52,7 @@ def frames_of(
 def count(
     segmenter: Segmenter, dataset: Dataset, frames: Sequence[Frame], options: Options, progress: Progress = SILENT
 ) -> Tally:
-    counter, labels = Counter(dataset.card), segmenter.labels(dataset.card, options)
+    counter, labels = ConfusionCounter(dataset.card), segmenter.labels(dataset.card, options)
     to_card = counter.scored.astype(np.int16)
 
     def counted(frame: Frame, image: np.ndarray, truth: np.ndarray) -> tuple[ImageCounts, np.ndarray]:
@@ -73,13 +73,13 @@ def record(
     progress: Progress = SILENT,
 ) -> Score:
     run, labels = segmenter.run, segmenter.labels(dataset.card, options)
-    seen = next((facts for name, facts in run.seen.items() if fold(name) == fold(dataset.name)), None)
+    seen = next((facts for name, facts in run.seen.items() if name_key(name) == name_key(dataset.name)), None)
     meanings = f"{segmenter.source.path and segmenter.source.path.name} {digest(labels.membership.tolist())[:6]}"
     with suppress(UnitaxError):  # the run's own taxonomy may not know the dataset
         if np.array_equal(segmenter.labels(dataset.card, options, run.source).membership, labels.membership):
             meanings = ""
     score = replace(
-        score_of(Counter(dataset.card), tally, split),
+        score_of(ConfusionCounter(dataset.card), tally, split),
         step=segmenter.step,
         options=options.changes(),
         meanings=meanings,

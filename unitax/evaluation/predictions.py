@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from unitax.core.errors import UnitaxError, raise_all
-from unitax.core.names import listing
+from unitax.core.names import join_names
 from unitax.core.progress import SILENT, Progress
 from unitax.data.dataset import Dataset, Frame
 from unitax.data.patterns import images_below
-from unitax.evaluation.counting import Counter, ImageCounts
+from unitax.evaluation.counting import ConfusionCounter, ImageCounts
 from unitax.evaluation.metrics import Tally, score_of
 from unitax.runs.scores import Score
 
@@ -20,7 +20,7 @@ def evaluate_predictions(folder: Path, dataset: Dataset, split: str = "val", pro
     """Score a folder of masks in the dataset's official ids. Its images are not needed."""
     frames = dataset.labelled_frames(split, progress, need_images=False)
     files = _pair(folder, frames, progress)
-    counter = Counter(dataset.card)
+    counter = ConfusionCounter(dataset.card)
 
     def count(frame: Frame) -> tuple[ImageCounts, np.ndarray]:
         truth, predicted = counter.reader.labels(frame), counter.reader.mask(str(files[frame.key]))
@@ -69,12 +69,14 @@ def _pair(folder: Path, frames: Sequence[Frame], progress: Progress) -> dict[str
         if len(best) == 1:
             files[frame.key] = best[0]
         elif best:
-            faults.append(f"{listing(best)} all claim to be the prediction for {frame.key}. Keep one.")
+            faults.append(f"{join_names(best)} all claim to be the prediction for {frame.key}. Keep one.")
         else:
             faults.append(f"{folder} has no prediction for {frame.key}. Expected {frame.key.replace('/', '_')}.png.")
     raise_all(faults)
     if spare:
-        progress.notice(f"{len(spare)} files are no prediction for this split and are not scored: {listing(spare, 3)}.")
+        progress.notice(
+            f"{len(spare)} files are no prediction for this split and are not scored: {join_names(spare, 3)}."
+        )
     return files
 
 
@@ -83,7 +85,7 @@ def _tails(parts: Sequence[str]) -> Iterator[str]:
     return ("/".join(parts[start:]) for start in range(len(parts)))
 
 
-def _refuse_mix_up(folder: Path, counter: Counter, confusion: np.ndarray) -> None:
+def _refuse_mix_up(folder: Path, counter: ConfusionCounter, confusion: np.ndarray) -> None:
     """Masks in another numbering may hold only valid ids. They are nearly all wrong, and right once renumbered."""
     table, ids = counter.card.table, counter.reader.rows["ids"]
     true = confusion[counter.scored]

@@ -10,7 +10,7 @@ from PIL import Image
 
 from unitax.core.errors import UnitaxError, raise_all
 from unitax.core.files import replacing
-from unitax.core.names import listing
+from unitax.core.names import join_names
 from unitax.core.progress import SILENT, Progress
 from unitax.data.card import Card
 from unitax.data.dataset import Dataset, Frame
@@ -77,5 +77,5 @@ def submission_faults(path: Path, card: Card, sizes: dict[str, tuple[int, int]])
             if mask.mode not in ("L", "I;16") or mask.size[::-1] != sizes[name]:
                 faults.append(f"{name} is not one channel of its image's size.")
             elif unknown := set(np.flatnonzero(np.bincount(np.asarray(mask).ravel())).tolist()) - known:
-                faults.append(f"{name} holds ids that {card.name} lacks: {listing(sorted(unknown))}.")
+                faults.append(f"{name} holds ids that {card.name} lacks: {join_names(sorted(unknown))}.")
     return faults

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from unitax.core.errors import UnitaxError
-from unitax.core.names import fold
+from unitax.core.names import name_key
 from unitax.data.card import Card
 from unitax.data.colors import Color, color_for
 from unitax.taxonomy.compiler import Taxonomy
@@ -47,10 +47,10 @@ def universal_labels(taxonomy: Taxonomy, cards: Mapping[str, Card]) -> Labels:
     """The model's own classes, in the colour of a dataset's class where one is the same or has the same name."""
     colors: dict[str, Color] = {}
     for dataset, classes in taxonomy.datasets.items():
-        members = {fold(name): held for name, held in classes.items()}
-        for entry in cards[fold(dataset)].table:
-            held = members[fold(entry.name)]
-            name = held[0] if len(held) == 1 else fold(entry.name)
+        members = {name_key(name): held for name, held in classes.items()}
+        for entry in cards[name_key(dataset)].table:
+            held = members[name_key(entry.name)]
+            name = held[0] if len(held) == 1 else name_key(entry.name)
             if name in held and any(entry.color) and entry.color not in colors.values():
                 colors.setdefault(name, entry.color)
     names, count = taxonomy.names, len(taxonomy.classes)
@@ -65,8 +65,8 @@ def dataset_labels(taxonomy: Taxonomy, card: Card, meanings: Iterable[DatasetCla
     if meanings is None:
         membership = np.array(taxonomy.membership(card.name, names))
     else:
-        targets = np.array([fold(name or "") for name in taxonomy.project(meanings)])
-        membership = np.array([targets == fold(name) for name in names])
+        targets = np.array([name_key(name or "") for name in taxonomy.project(meanings)])
+        membership = np.array([targets == name_key(name) for name in names])
     if not membership.any():
         raise UnitaxError(f"None of the model's classes counts for a scored class of {card.name}. Check its meanings.")
     return Labels(card.name, names, [e.ids[0] for e in scored], [e.color for e in scored], membership, card.void)

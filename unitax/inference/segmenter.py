@@ -10,7 +10,7 @@ import torch
 from PIL import Image, ImageOps
 
 from unitax.core.errors import UnitaxError, raise_all
-from unitax.core.names import fold
+from unitax.core.names import name_key
 from unitax.core.schema import validate
 from unitax.data.card import Card
 from unitax.data.dataset import Dataset
@@ -58,14 +58,14 @@ class Segmenter:
     def meanings(self, card: Card, source: Source | None = None) -> list[DatasetClass]:
         """What a card's classes hold, in the order of its table."""
         source = source or self.source
-        if fold(card.name) not in source.entries:
+        if name_key(card.name) not in source.entries:
             raise UnitaxError(
                 f"The taxonomy of {self.run.folder} has no meanings for {card.name}. Draft them with "
                 f"'unitax suggest-taxonomy {self.run.folder} --datasets CARD.yaml --out FILE' and pass --taxonomy FILE."
             )
         require_meanings(source, card.name, card.names)
-        resolved = resolve(source)[fold(card.name)]
-        return [resolved[fold(name)] for name in card.names]
+        resolved = resolve(source)[name_key(card.name)]
+        return [resolved[name_key(name)] for name in card.names]
 
     def labels(self, card: Card | None = None, options: Options = PLAIN, source: Source | None = None) -> Labels:
         """The scored classes of a card or, without one, the universal classes."""
@@ -74,7 +74,7 @@ class Segmenter:
             return universal_labels(taxonomy, self.run.cards)
         if options.logits == "concept":
             return dataset_labels(taxonomy, card, self.meanings(card, source))
-        if fold(card.name) not in map(fold, taxonomy.datasets):
+        if name_key(card.name) not in map(name_key, taxonomy.datasets):
             raise UnitaxError(f"The model was not trained on {card.name}, so it has no logits of its own for it.")
         return dataset_labels(taxonomy, card, None)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from unitax.core.names import listing, percent
+from unitax.core.names import join_names, percent
 from unitax.runs.scores import Score
 
 _COLUMNS = {
@@ -18,7 +18,7 @@ _COLUMNS = {
 
 
 def options_text(options: Mapping[str, Any]) -> str:
-    words = {key: listing(value) if isinstance(value, list) else value for key, value in options.items()}
+    words = {key: join_names(value) if isinstance(value, list) else value for key, value in options.items()}
     return "; ".join(key if value is True else f"{key} {value}" for key, value in words.items())
 
 
@@ -52,6 +52,6 @@ def remarks(scores: Sequence[Score]) -> list[str]:
         if score.step and not score.trained_dataset:
             found.append(f"The model was not trained on {score.dataset}.")
         if score.unreachable:
-            names = listing(score.unreachable, len(score.unreachable))
+            names = join_names(score.unreachable, len(score.unreachable))
             found.append(f"No class of the model counts for these of {score.dataset}: {names}.")
     return list(dict.fromkeys(found))

@@ -10,7 +10,7 @@ from typing import Any
 from unitax import __version__
 from unitax.core.errors import UnitaxError, require_format
 from unitax.core.files import bundled, digest, read_json, read_text, write_file, write_json
-from unitax.core.names import fold
+from unitax.core.names import name_key
 from unitax.core.schema import validate
 from unitax.core.yamlfile import dump_yaml
 from unitax.data.card import Card, read_card
@@ -52,7 +52,7 @@ class Run:
         """A new run in a folder that the caller has locked. `frames` are each dataset's training frames."""
         cards = {name: read_card(name) for name in bundled("datasets") if name in source.entries}
         cards |= {name: card for name, card in parent.cards.items() if name in source.entries} if parent else {}
-        cards |= {fold(dataset.name): dataset.card for dataset in datasets}
+        cards |= {name_key(dataset.name): dataset.card for dataset in datasets}
         for name, card in cards.items():
             write_file(folder / "cards" / f"{name}.yaml", dump_yaml(card.to_data()))
         write_file(folder / "taxonomy.yaml", dump_yaml(source.to_data()))
@@ -126,7 +126,7 @@ class Run:
 
     def datasets(self, specs: str | Sequence[str] | None = None, root: str | Path | None = None) -> list[Dataset]:
         """As `open_datasets`, with the run's own cards and folders first. By default, those that it was trained on."""
-        places = {fold(name): (Path(at["root"]), at["by_name"]) for name, at in self.manifest["datasets"].items()}
+        places = {name_key(name): (Path(at["root"]), at["by_name"]) for name, at in self.manifest["datasets"].items()}
         known = {name: Dataset(card, *places[name]) if name in places else card for name, card in self.cards.items()}
         return open_datasets(specs or list(self.manifest["datasets"]), root, known)
 
@@ -143,7 +143,7 @@ def files_digest(frames: Sequence[Frame]) -> str:
 
 
 def _marks(dataset: Dataset, frames: Sequence[Frame]) -> list[str]:
-    return [digest([fold(dataset.name), frame.mask.removeprefix(str(dataset.root))]) for frame in frames]
+    return [digest([name_key(dataset.name), frame.mask.removeprefix(str(dataset.root))]) for frame in frames]
 
 
 def is_run(folder: Path) -> bool:

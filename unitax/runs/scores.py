@@ -9,7 +9,7 @@ import numpy as np
 
 from unitax.core.errors import require_format
 from unitax.core.files import digest, read_json, write_file, write_json
-from unitax.core.names import fold
+from unitax.core.names import name_key
 
 FORMAT = 1
 
@@ -43,7 +43,7 @@ class Score:
 
     def path(self, run: Path) -> Path:
         key = digest([self.options, self.basis, self.meanings])[:8]
-        return run / "scores" / f"{fold(self.dataset)}-{self.split.replace('/', '_')}-{self.step}-{key}.json"
+        return run / "scores" / f"{name_key(self.dataset)}-{self.split.replace('/', '_')}-{self.step}-{key}.json"
 
 
 def write_score(run: Path, score: Score, counts: dict[str, Any]) -> None:

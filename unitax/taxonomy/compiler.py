@@ -8,7 +8,7 @@ from typing import Any
 
 from unitax.core.errors import UnitaxError, raise_all
 from unitax.core.files import bundled
-from unitax.core.names import choose, fold, listing, split_commas, suggestion
+from unitax.core.names import choose, join_names, name_key, split_commas, suggestion
 from unitax.core.yamlfile import read_yaml
 from unitax.taxonomy.resolve import DatasetClass, resolve
 from unitax.taxonomy.source import Source, read_source
@@ -37,9 +37,11 @@ class Taxonomy:
 
     def membership(self, dataset: str, rows: Sequence[str] | None = None) -> list[list[bool]]:
         """[K, C]: whether each of a dataset's classes (or of `rows`, in their order) holds each universal class."""
-        held = {fold(name): set(members) for name, members in choose(dataset, self.datasets, "dataset").items()}
+        held = {name_key(name): set(members) for name, members in choose(dataset, self.datasets, "dataset").items()}
         names = self.names
-        chosen = held.values() if rows is None else [held.get(fold(row)) or choose(row, held, "class") for row in rows]
+        chosen = (
+            held.values() if rows is None else [held.get(name_key(row)) or choose(row, held, "class") for row in rows]
+        )
         return [[name in members for name in names] for members in chosen]
 
     def project(self, classes: Iterable[DatasetClass]) -> list[str | None]:
@@ -82,17 +84,17 @@ def chosen_classes(source: Source, datasets: str | Iterable[str] | None = None) 
 
 def require_meanings(source: Source, dataset: str, card_classes: Sequence[str]) -> None:
     """Insist that the taxonomy gives a meaning to exactly the classes of a dataset's card."""
-    entry, meanings = source.entries[fold(dataset)], source.meanings(fold(dataset))
-    known = {fold(name) for name in card_classes}
+    entry, meanings = source.entries[name_key(dataset)], source.meanings(name_key(dataset))
+    known = {name_key(name) for name in card_classes}
     faults = [
         f"{meaning.where}: the card of {entry.name} has no class '{meaning.name}'. "
         + suggestion(meaning.name, card_classes)
         for key, meaning in entry.meanings.items()
         if key not in known
     ]
-    if missing := [name for name in card_classes if fold(name) not in meanings]:
+    if missing := [name for name in card_classes if name_key(name) not in meanings]:
         faults.append(
-            f"{entry.where}: no meaning for these classes of {entry.name}'s card: {listing(missing)}. "
+            f"{entry.where}: no meaning for these classes of {entry.name}'s card: {join_names(missing)}. "
             f"Add a line for each, such as '{missing[0]}: ignore'."
         )
     raise_all(faults)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
 from unitax.core.errors import UnitaxError, raise_all
-from unitax.core.names import fold, listing, suggestion
+from unitax.core.names import join_names, name_key, suggestion
 from unitax.taxonomy.source import OTHER, Label, Meaning, Source, Term
 
 # A concept's rank in a class is its position in the list, or one of these where the class holds it unlisted.
@@ -44,7 +44,7 @@ class _Resolver:
         self.parts = {
             self.part_name(label, term): term for label, terms in self.terms.items() for term in terms if term.part
         }
-        self.used = {fold(term.name) for terms in self.terms.values() for term in terms if term.label is None}
+        self.used = {name_key(term.name) for terms in self.terms.values() for term in terms if term.label is None}
         self.everything = {*source.concepts, *self.used, *self.parts}
         self.sets: dict[Label, Ranks] = {}
         self.lost: dict[Label, list[Label]] = {}
@@ -89,7 +89,7 @@ class _Resolver:
         for term in (term for terms in self.terms.values() for term in terms):
             label = term.label
             if label is None:
-                if declared and fold(term.name) not in declared and fold(term.name) != OTHER:
+                if declared and name_key(term.name) not in declared and name_key(term.name) != OTHER:
                     hint = suggestion(term.name, declared)
                     faults.append(f"{term.where}: unknown concept '{term.name}'. {hint} New ones go under 'concepts:'.")
             elif label[0] not in self.datasets:
@@ -145,7 +145,7 @@ class _Resolver:
             if term.label and not term.part:
                 found = self.sets.get(term.label, {})
             else:
-                found = self.with_parts(self.part_name(label, term) if term.part else fold(term.name))
+                found = self.with_parts(self.part_name(label, term) if term.part else name_key(term.name))
             for concept, rank in found.items():
                 ranks[concept] = min(ranks.get(concept, _AS_REST), rank if rank >= _AS_PART else len(ranks))
         return _renumbered(ranks)
@@ -162,7 +162,7 @@ class _Resolver:
         """The parts of each concept."""
         children = defaultdict(list)
         for part, term in sorted(self.parts.items()):
-            if whole := next(iter(self.sets[term.label]), None) if term.label else fold(term.name):
+            if whole := next(iter(self.sets[term.label]), None) if term.label else name_key(term.name):
                 children[whole].append(part)
         return children
 
@@ -175,7 +175,7 @@ class _Resolver:
                 if term.part and term.label and not self.sets[term.label] and not self.lost[term.label]:
                     faults.append(f"{term.where}: '{term.name}' is ignored, so it has no parts. Use a new concept.")
             if not ranks and self.lost[label]:
-                inner = listing(self.meanings[other].name for other in self.lost[label])
+                inner = join_names(self.meanings[other].name for other in self.lost[label])
                 faults.append(f"{place}: nothing is left of '{title}' after {inner}. Add a concept, or 'ignore' it.")
             for other in sorted({owner[concept] for concept in ranks if concept in owner}):
                 rival = f"'{self.title(other)}' ({self.meanings[other].where})"
@@ -185,7 +185,7 @@ class _Resolver:
                         "class both ids in the card."
                     )
                 else:
-                    shared = listing(concept for concept in ranks if concept in self.sets[other])
+                    shared = join_names(concept for concept in ranks if concept in self.sets[other])
                     faults.append(f"{place}: '{title}' overlaps {rival} in {shared}. Take that out of one of them.")
             owner.update(dict.fromkeys(ranks, label))
         return faults

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from unitax.core.errors import UnitaxError, require_format
 from unitax.core.files import locate
-from unitax.core.names import fold, suggestion
+from unitax.core.names import name_key, suggestion
 from unitax.core.yamlfile import Table, Text, read_yaml, where
 
 FORMAT = 1
@@ -26,7 +26,7 @@ class Term:
     @property
     def label(self) -> Label | None:
         dataset, slash, name = self.name.partition("/")
-        return (fold(dataset), fold(name)) if slash else None
+        return (name_key(dataset), name_key(name)) if slash else None
 
 
 @dataclass(frozen=True)
@@ -66,15 +66,15 @@ class Source:
         """A dataset's classes, with those of the dataset that it is like as references."""
         chain = [self.entries[dataset]]
         while (like := chain[-1].like) is not None:
-            if fold(like) not in self.entries:
+            if name_key(like) not in self.entries:
                 names = (entry.name for entry in self.entries.values())
                 raise UnitaxError(f"{chain[-1].where}: unknown dataset '{like}'. {suggestion(like, names)}")
-            if any(fold(like) == fold(entry.name) for entry in chain):
+            if any(name_key(like) == name_key(entry.name) for entry in chain):
                 cycle = " -> ".join([*(entry.name for entry in chain), like])
                 raise UnitaxError(
                     f"{chain[-1].where}: a cycle of references: {cycle}. List the classes of one of them."
                 )
-            chain.append(self.entries[fold(like)])
+            chain.append(self.entries[name_key(like)])
         own = chain[0]
         inherited = {
             key: Meaning(meaning.name, (Term(f"{own.like}/{meaning.name}", where=own.where),), own.where)
@@ -119,14 +119,14 @@ def read_source(name: str | Path) -> Source:
 def own_concepts(dataset: str, classes: Iterable[tuple[str, bool]]) -> Source:
     """A taxonomy for one dataset alone, from its (name, scored) classes: each scored class is its own concept."""
     meanings = {
-        fold(name): Meaning(name, (Term(concept_named(name)),) if scored else "ignore") for name, scored in classes
+        name_key(name): Meaning(name, (Term(concept_named(name)),) if scored else "ignore") for name, scored in classes
     }
-    return Source({}, {fold(dataset): Entry(dataset, meanings)})
+    return Source({}, {name_key(dataset): Entry(dataset, meanings)})
 
 
 def concept_named(name: str) -> str:
     """A class's name as a concept's, clear of the slash and the words that have a meaning of their own."""
-    concept = fold(name.replace("/", " or "))
+    concept = name_key(name.replace("/", " or "))
     return f"{concept}_class" if concept in ("ignore", "rest", OTHER) else concept
 
 
@@ -162,12 +162,12 @@ def _by_name(table: Any, form: str) -> dict[str, tuple[Text, Any]]:
         raise UnitaxError(f"{where(table)}: expected lines of '{form}', with no dashes before them.")
     items: dict[str, tuple[Text, Any]] = {}
     for name, value in (table or {}).items():
-        if not fold(name):
+        if not name_key(name):
             raise UnitaxError(f"{name.where}: a name is empty. Write '{form}'.")
-        if fold(name) in items:
-            first = items[fold(name)][0]
+        if name_key(name) in items:
+            first = items[name_key(name)][0]
             raise UnitaxError(f"{name.where}: duplicate key '{name}': it matches '{first}' at {first.where}. Keep one.")
-        items[fold(name)] = (name, value)
+        items[name_key(name)] = (name, value)
     return items
 
 
@@ -175,7 +175,7 @@ def _meaning(name: Text, value: Any) -> Meaning:
     items = value if isinstance(value, list) else [value]
     if not items or not all(items):
         raise UnitaxError(f"{name.where}: '{name}' has no meaning. Give concepts, dataset/class, 'rest' or 'ignore'.")
-    words = [fold(item) for item in items if isinstance(item, str) and fold(item) in ("ignore", "rest")]
+    words = [name_key(item) for item in items if isinstance(item, str) and name_key(item) in ("ignore", "rest")]
     if words and len(items) > 1:
         raise UnitaxError(f"{name.where}: '{words[0]}' cannot be part of a list. Write it alone.")
     if words:
@@ -190,7 +190,7 @@ def _term(item: Any) -> Term:
         return Term(str(item), where=item.where)
     if isinstance(item, Table):
         for key in item:
-            if fold(key) != "part_of":
+            if name_key(key) != "part_of":
                 raise UnitaxError(f"{key.where}: unknown key '{key}'. {suggestion(key, ['part_of'])}")
         whole = next(iter(item.values()))
         if isinstance(whole, Text) and whole:

@@ -9,7 +9,7 @@ import numpy as np
 
 from unitax.core.errors import UnitaxError, raise_all
 from unitax.core.files import digest
-from unitax.core.names import choose, fold, listing
+from unitax.core.names import choose, join_names, name_key
 from unitax.core.progress import SILENT, Progress
 from unitax.data.cache import FrameStore
 from unitax.data.dataset import Dataset, Frame, open_datasets
@@ -47,7 +47,7 @@ class Job:
                 choose(key, names, "dataset in dataset_weights"): w for key, w in self.config.dataset_weights.items()
             }
             if missing := names.keys() - weights.keys():
-                raise UnitaxError(f"dataset_weights has no weight for {listing(sorted(missing))}. Give all or none.")
+                raise UnitaxError(f"dataset_weights has no weight for {join_names(sorted(missing))}. Give all or none.")
         return {name: weights[name] / sum(weights.values()) for name in self.train}
 
     def sampler(self, keep_frames: bool, progress: Progress = SILENT) -> Sampler:
@@ -74,11 +74,11 @@ class Job:
             differences = [
                 f"the card of {d.name}"
                 for d in self.datasets
-                if _labelling(d.card) != _labelling(run.cards[fold(d.name)])
+                if _labelling(d.card) != _labelling(run.cards[name_key(d.name)])
             ]
         if differences:
             raise UnitaxError(
-                f"{run.folder} already holds another run, which differs in: {listing(differences)}. "
+                f"{run.folder} already holds another run, which differs in: {join_names(differences)}. "
                 f"Choose another --out, or go on with that one: unitax train --resume {run.folder}"
             )
         self.require_same_files(run)
@@ -114,7 +114,7 @@ def new_job(
     config = config.model_copy(update={"datasets": tuple(dataset.name for dataset in datasets)})
     source = _source_for(config, datasets, config.taxonomy in ("all", inherited), progress)
     meanings = resolve(source)
-    taxonomy = partition([c for d in datasets for c in meanings[fold(d.name)].values()], config.label_space)
+    taxonomy = partition([c for d in datasets for c in meanings[name_key(d.name)].values()], config.label_space)
     name = "+".join(config.datasets)[:80]
     folder = out or Path("runs") / f"{name}-{digest([config.identity(), taxonomy.to_data()])[:6]}"
     job = Job(folder, config, source, taxonomy, datasets, *_frames(config, datasets, progress))
@@ -131,16 +131,18 @@ def resumed_job(
 ) -> Job:
     """The job of an existing run. Its length, its data's place and the machine's settings may change."""
     run, changes = Run(folder), dict(changes)
-    moved = {fold(d.name): d for d in run.datasets(changes.pop("datasets"), data_root)} if "datasets" in changes else {}
+    moved = (
+        {name_key(d.name): d for d in run.datasets(changes.pop("datasets"), data_root)} if "datasets" in changes else {}
+    )
     config = configure(run.config.model_dump(mode="json"), changes)
     ours, theirs = config.identity(), run.config.identity()
     fixed = [key for key in ours if ours[key] != theirs[key] and key not in ("steps", "minutes")]
-    if fixed or moved.keys() - set(map(fold, config.datasets)):
+    if fixed or moved.keys() - set(map(name_key, config.datasets)):
         raise UnitaxError(
-            f"A resumed run cannot change {listing(fixed or ['datasets'])}. Start a new one with --init {folder}."
+            f"A resumed run cannot change {join_names(fixed or ['datasets'])}. Start a new one with --init {folder}."
         )
     datasets = [
-        Dataset(d.card, m.root, m.by_name) if (m := moved.get(fold(d.name))) else d
+        Dataset(d.card, m.root, m.by_name) if (m := moved.get(name_key(d.name))) else d
         for d in run.datasets(None, data_root)
     ]
     job = Job(folder, config, run.source, run.taxonomy, datasets, *_frames(config, datasets, progress))
@@ -154,13 +156,13 @@ def _labelling(card: Any) -> Any:
 
 def _source_for(config: Config, datasets: Sequence[Dataset], by_default: bool, progress: Progress) -> Source:
     source = read_source(config.taxonomy)
-    lacking = [dataset.name for dataset in datasets if fold(dataset.name) not in source.entries]
+    lacking = [dataset.name for dataset in datasets if name_key(dataset.name) not in source.entries]
     if lacking and len(datasets) == 1 and by_default:
         progress.notice(f"{lacking[0]} has no meanings in {config.taxonomy}, so each scored class is its own concept.")
         return own_concepts(lacking[0], [(entry.name, entry.scored) for entry in datasets[0].card.table])
     if lacking:
         raise UnitaxError(
-            f"The taxonomy '{config.taxonomy}' has no meanings for {listing(lacking)}. "
+            f"The taxonomy '{config.taxonomy}' has no meanings for {join_names(lacking)}. "
             "Draft them with 'unitax suggest-taxonomy [RUN] --datasets CARD.yaml --out FILE' and pass --taxonomy FILE."
         )
     for dataset in datasets:
@@ -181,7 +183,7 @@ def _frames(
                 for split in unknown or splits or config.splits
                 for frame in dataset.labelled_frames(split, progress)
             ]
-            found = dataset.listing("val")
+            found = dataset.index("val")
             raise_all(found.faults)
         except UnitaxError as error:
             faults.append(str(error))

@@ -7,7 +7,7 @@ from typing import Any
 
 from unitax.core.errors import UnitaxError
 from unitax.core.files import bundled, locate
-from unitax.core.names import fold
+from unitax.core.names import name_key
 from unitax.core.schema import validate
 from unitax.core.yamlfile import Text, parse_yaml, read_yaml, where
 from unitax.runs.config import Config, Stage
@@ -20,7 +20,7 @@ def read_recipe(name: str | Path, above: tuple[Path, ...] = ()) -> dict[str, Any
         raise UnitaxError(f"{path} ends up extending itself. Remove one 'extends'.")
     own = read_yaml(path)
     for key, kind in (("taxonomy", "taxonomies"), ("init", "runs")):
-        if isinstance(value := own.get(key), str) and fold(value) not in bundled(kind):
+        if isinstance(value := own.get(key), str) and name_key(value) not in bundled(kind):
             own[key] = str(path.parent / Path(value).expanduser())
     if isinstance(own.get("datasets"), list):
         own["datasets"] = [str(path.parent / d) if str(d).endswith((".yaml", ".yml")) else d for d in own["datasets"]]
@@ -93,7 +93,7 @@ def _typed(key: str) -> Text:
 
 def default_recipe(changes: Mapping[str, Any]) -> str:
     """The bundled recipe that suits the device on which the training will run."""
-    if fold(str(changes.get("model.name"))).startswith("fcn"):  # the baselines keep their ResNet-18
+    if name_key(str(changes.get("model.name"))).startswith("fcn"):  # the baselines keep their ResNet-18
         return "fcn-kitti"
     device = changes.get("device", "auto")
     # Without NVIDIA's tools there is no GPU to ask torch about, and mistakes are reported seconds sooner.

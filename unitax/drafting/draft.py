@@ -7,15 +7,15 @@ from typing import Any
 
 from unitax.core.errors import UnitaxError, raise_all
 from unitax.core.files import bundled
-from unitax.core.names import fold, listing, printable
+from unitax.core.names import join_names, name_key, printable
 from unitax.core.progress import SILENT, Progress
 from unitax.core.schema import validate
 from unitax.core.yamlfile import dump_yaml, inline_yaml
 from unitax.data.card import Card
 from unitax.data.dataset import Dataset, Frame
-from unitax.discovery.classlist import find_class_list, read_class_list
-from unitax.discovery.classtable import class_table
-from unitax.discovery.layout import guess_layout, held_out, listed_splits
+from unitax.drafting.classlist import find_class_list, read_class_list
+from unitax.drafting.classtable import class_table
+from unitax.drafting.layout import guess_layout, held_out, listed_splits
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,16 @@ def draft_card(
     folder: Path, name: str, out: Path, class_list: Path | None = None, progress: Progress = SILENT
 ) -> Draft:
     """The text of a card that is to be saved in the folder `out`."""
-    if fold(name) in bundled("datasets"):
+    if name_key(name) in bundled("datasets"):
         raise UnitaxError(f"'{name}' is a bundled dataset, whose meanings would be applied. Choose another --name.")
     root = folder.expanduser().resolve()
     guess = guess_layout(root)
     notes = list(guess.assumptions)
     splits: dict[str, Any] = {split: {} if word == split else {"folder": word} for split, word in guess.folders.items()}
     if "train" not in splits and splits:
-        raise UnitaxError(f"{root} has the splits {listing(splits)}, but none for training. Name one folder 'train'.")
+        raise UnitaxError(
+            f"{root} has the splits {join_names(splits)}, but none for training. Name one folder 'train'."
+        )
     layout = {"images": guess.images, "masks": guess.masks}
     relative = os.path.relpath(root, out.resolve())
     data: dict[str, Any] = {"format": 1, "name": name, "homepage": "unknown", "licence": "unknown"}
@@ -49,7 +51,7 @@ def draft_card(
     frames = _pair(data, root, notes)
     if not splits and (listed_keys := listed_splits(root, [frame.key for frame in frames["train"]])):
         data["splits"] = {"train": {"without": [*listed_keys]}} | {s: {"only": k} for s, k in listed_keys.items()}
-        notes.append(f"the folder's lists give {listing(listed_keys)}, and all other frames are train.")
+        notes.append(f"the folder's lists give {join_names(listed_keys)}, and all other frames are train.")
         frames = _pair(data, root, [])
     if "val" not in frames:
         if len(frames["train"]) < 2:
@@ -84,12 +86,12 @@ def draft_card(
 def _pair(data: dict[str, Any], root: Path, notes: list[str]) -> dict[str, list[Frame]]:
     """Each split's frames. Files without a partner are put under `skip`, where the user sees them."""
     probe = Dataset(validate(Card, data | {"classes": [{"id": 0, "name": "any"}]}, "--name"), root)
-    listings = {split: probe.listing(split) for split in probe.card.splits}
+    listings = {split: probe.index(split) for split in probe.card.splits}
     unpaired = sorted({key for found in listings.values() for key in found.unpaired})
     paired = {frame.key for found in listings.values() for frame in found.frames}
     if unpaired and "skip" not in data and not paired.intersection(unpaired):
         data["skip"] = unpaired
-        notes.append(f"{len(unpaired)} files without an image or a mask are to be skipped: {listing(unpaired, 5)}.")
+        notes.append(f"{len(unpaired)} files without an image or a mask are to be skipped: {join_names(unpaired, 5)}.")
         return _pair(data, root, notes)
     raise_all([fault for found in listings.values() for fault in found.faults])
     notes += [notice for found in listings.values() for notice in found.notices]

@@ -11,7 +11,7 @@ import numpy as np
 
 from unitax.core.errors import UnitaxError
 from unitax.core.files import read_text
-from unitax.core.names import listing
+from unitax.core.names import join_names
 from unitax.data.images import pack, read_mask
 from unitax.data.patterns import images_below, match
 
@@ -59,7 +59,7 @@ def guess_layout(root: Path) -> Guess:
         for pattern in (pattern for pattern in shades if _MASK_WORDS.search(pattern)):
             read_mask(next(iter(files[pattern].values())))  # says why, if what is called a mask cannot be one
         raise UnitaxError(
-            f"Found no masks that pair with images by name in {root}, only: {listing(families, 6)}. "
+            f"Found no masks that pair with images by name in {root}, only: {join_names(families, 6)}. "
             "Masks must be lossless files such as PNG, named as their images, like images/a.jpg and masks/a.png."
         )
     _, images, masks = max(ranked)
@@ -68,10 +68,10 @@ def guess_layout(root: Path) -> Guess:
         for rank, same_images, other in ranked
         if same_images == images and rank[0] and paths_of[other].isdisjoint(paths_of[masks])
     }
-    assumptions = [f"the masks are {masks}, not {listing(sorted(rivals), 3)}."] if rivals else []
+    assumptions = [f"the masks are {masks}, not {join_names(sorted(rivals), 3)}."] if rivals else []
     used = paths_of[images].union(paths_of[masks], *(paths_of[other] for other in rivals))
     if unused := Counter(path.parent.as_posix() for path in paths if str(root / path) not in used):
-        places = listing((f"{count} in {folder}/" for folder, count in unused.items()), 6)
+        places = join_names((f"{count} in {folder}/" for folder, count in unused.items()), 6)
         assumptions.append(f"these images are not part of the dataset: {places}. Widen the patterns if they are.")
     folders: dict[str, str] = {}
     for word in sorted(families[masks]):

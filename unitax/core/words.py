@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from unitax.core.names import fold
+from unitax.core.names import name_key
 
 _VOID = {
     "void",
@@ -36,7 +36,7 @@ GROUPS = {
 
 def bare(name: str) -> str:
     """Without separators or a plural's s, so that 'Traffic lights' meets 'trafficlight'."""
-    return re.sub(r"(?<=\w\w[^su])s$", "", re.sub(r"[\W_]", "", fold(name)))
+    return re.sub(r"(?<=\w\w[^su])s$", "", re.sub(r"[\W_]", "", name_key(name)))
 
 
 def is_void(name: str) -> bool:
@@ -49,11 +49,11 @@ def is_background(name: str) -> bool:
 
 def is_numbered(name: str) -> bool:
     """Whether a name says nothing, such as those that 'data init' makes up."""
-    return re.fullmatch(r"(class|label|id|cls|c)?_?\d+|color_[0-9a-f]{6}", fold(name)) is not None
+    return re.fullmatch(r"(class|label|id|cls|c)?_?\d+|color_[0-9a-f]{6}", name_key(name)) is not None
 
 
 def nearly(name: str, known: Iterable[str]) -> str | None:
     """The bare name that differs from this one by a slip of spelling, or is its last word."""
     options = set(known)
-    last = bare(fold(name).rpartition("_")[2])
+    last = bare(name_key(name).rpartition("_")[2])
     return next(iter(get_close_matches(bare(name), sorted(options), 1, 0.88)), last if last in options else None)

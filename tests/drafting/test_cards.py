@@ -6,8 +6,8 @@ from tests.helpers import COLORFUL, PLACES, blocks, photo, save, write_official
 from unitax import UnitaxError
 from unitax.data.dataset import open_datasets
 from unitax.data.reader import Reader
-from unitax.discovery.classlist import Listed, read_class_list
-from unitax.discovery.layout import held_out
+from unitax.drafting.classlist import Listed, read_class_list
+from unitax.drafting.layout import held_out
 
 NAMES = ["background", "traffic sign", "Straße"]
 COLORS = [(0, 0, 0), (128, 0, 0), (0, 128, 64)]

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from unitax.core.errors import UnitaxError
-from unitax.core.names import listing
+from unitax.core.names import join_names
 from unitax.core.progress import SILENT, Progress
+from unitax.core.words import bare, is_background, is_void
 from unitax.data.colors import Color, color_for
-from unitax.data.images import is_grey, pack, read_mask, runs, unpack
+from unitax.data.images import is_grey, pack, read_mask, run_lengths, unpack
 from unitax.data.reader import as_rgb
-from unitax.discovery.classlist import Listed
-from unitax.discovery.words import bare, is_background, is_void
+from unitax.drafting.classlist import Listed
 
 _MOST_CLASSES = 2000
 _MOST_STRAY = 0.1
@@ -87,7 +87,7 @@ def _survey(path: str) -> _Values:
 
 
 def _count(values: np.ndarray) -> Counter[int]:
-    (stretches,), lengths = runs(values)
+    (stretches,), lengths = run_lengths(values)
     distinct, inverse = np.unique(stretches, return_inverse=True)
     return Counter(dict(zip(distinct.tolist(), np.bincount(inverse, lengths).astype(int).tolist(), strict=True)))
 
@@ -124,7 +124,7 @@ def _color_rows(values: _Values, listed: list[Listed], notes: list[str]) -> list
     rows = [_row(place if e.id is None else e.id, e.name, e.color) for place, e in enumerate(listed) if e.color]
     unnamed = sorted(present - {entry.color for entry in colored})
     if unnamed and colored:
-        notes.append(f"colours that the list lacks are classes too: {listing(unnamed, 5)}.")
+        notes.append(f"colours that the list lacks are classes too: {join_names(unnamed, 5)}.")
     first = max((row["id"] for row in rows), default=-1) + 1
     void = {unpack(color) for index, color in values.palette if index == 255}  # as in VOC
     names = ["void" if color in void else f"color_{bytes(color).hex()}" for color in unnamed]
@@ -141,9 +141,9 @@ def _id_rows(values: _Values, listed: list[Listed], notes: list[str]) -> list[di
         named[255] = named.pop(1)
         notes.append(f"the masks hold only 0 and 255, so 255 is '{named[255].name}'.")
     if absent := [f"{id} ({named[id].name})" for id in sorted(named.keys() - used)]:
-        notes.append(f"no mask has these listed ids, which is only right if they are rare: {listing(absent, 6)}.")
+        notes.append(f"no mask has these listed ids, which is only right if they are rare: {join_names(absent, 6)}.")
     if named and (unnamed := used - named.keys() - {0, 255}):
-        notes.append(f"ids that the list lacks are classes too: {listing(sorted(unnamed))}.")
+        notes.append(f"ids that the list lacks are classes too: {join_names(sorted(unnamed))}.")
     palette = {index: unpack(color) for index, color in values.palette}
     rows = []
     for id in sorted(used | named.keys()):
@@ -179,7 +179,7 @@ def _numbered(listed: list[Listed], used: set[int], notes: list[str]) -> dict[in
         first = int(len(listed) in used and not is_nothing(listed[0]))
         ids = range(first, first + len(listed))
     pairs = dict(zip(ids, listed, strict=True))
-    notes.append(f"the list has no ids, so {listing((f'{e.name} is {id}' for id, e in pairs.items()), 4)}.")
+    notes.append(f"the list has no ids, so {join_names((f'{e.name} is {id}' for id, e in pairs.items()), 4)}.")
     return pairs
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from unitax.core.errors import UnitaxError
 from unitax.core.files import read_file, read_json, read_text
-from unitax.core.names import fold, listing
+from unitax.core.names import join_names, name_key
 from unitax.core.yamlfile import read_yaml
 from unitax.data.colors import Color
 from unitax.data.patterns import entries, tops
@@ -58,7 +58,7 @@ def find_class_list(folder: Path) -> tuple[Path, list[Listed]] | None:
         paths = [path for path in paths if not _PER_FILE.match(read_file(path)[:200])]
         lists = [read_class_list(path) for path in paths]
         if any(found != lists[0] for found in lists):
-            raise UnitaxError(f"These class lists differ: {listing(paths)}. Choose one with --classes FILE.")
+            raise UnitaxError(f"These class lists differ: {join_names(paths)}. Choose one with --classes FILE.")
         if lists:
             return paths[0], lists[0]
     return None
@@ -178,7 +178,7 @@ def _cells(path: Path, lines: dict[int, str]) -> dict[int, list[str]]:
 
 
 def _columns(headings: Sequence[str]) -> dict[str, int]:
-    folded = [fold(heading) for heading in headings]
+    folded = [name_key(heading) for heading in headings]
     found = {role: [folded.index(word) for word in words if word in folded] for role, words in _HEADINGS.items()}
     columns = {role: indexes[0] for role, indexes in found.items() if indexes}
     if "id" not in columns and len(found["name"]) > 1 and folded[found["name"][1]] in ("class", "label"):
@@ -192,8 +192,8 @@ def _unknown_id_column(
     """Without a column that is known to hold the ids, one of numbers may be it, and must not be passed over."""
     others = [index for index in range(len(headings)) if index not in columns.values() and "id" not in columns]
     numeric = [i for i in others if rows and all(i < len(row) and _NUMBER.fullmatch(row[i]) for row in rows)]
-    if numeric and (len(numeric) > 1 or not _ID_HEADING.search(fold(headings[numeric[0]]) or "#")):
-        names = listing(f"'{headings[index]}'" for index in numeric)
+    if numeric and (len(numeric) > 1 or not _ID_HEADING.search(name_key(headings[numeric[0]]) or "#")):
+        names = join_names(f"'{headings[index]}'" for index in numeric)
         raise UnitaxError(f"{path}: cannot tell whether {names} holds the ids. Head that column 'id', or remove it.")
     return {"id": numeric[0]} if numeric else {}
 

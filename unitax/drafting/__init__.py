@@ -1,0 +1,1 @@
+"""Drafting a card from a folder of labelled images."""
