@@ -19,6 +19,6 @@ def raise_all(faults: Sequence[str], most: int = 20) -> None:
 
 
 def require_format(found: object, known: int, what: object) -> None:
-    """Refuse a stored file whose format version this release cannot read."""
-    if str(found) != str(known):
-        raise UnitaxError(f"{what} has format {found}, and this unitax reads format {known}. Upgrade unitax.")
+    """Refuse a stored file whose format version this release cannot read. It reads all up to `known`."""
+    if str(found) not in map(str, range(1, known + 1)):
+        raise UnitaxError(f"{what} has format {found}, and this unitax reads up to format {known}. Upgrade unitax.")

@@ -36,7 +36,11 @@ def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
 
 def write_file(path: Path, content: str | bytes, durable: bool = True) -> None:
     with replacing(path, durable) as temporary:
-        temporary.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+        temporary.write_bytes(as_bytes(content))
+
+
+def as_bytes(content: str | bytes) -> bytes:
+    return content.encode(errors="backslashreplace") if isinstance(content, str) else content
 
 
 def write_json(path: Path, data: object) -> None:
