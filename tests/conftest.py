@@ -12,6 +12,7 @@ from unitax.training.job import new_job
 from unitax.training.launch import train
 
 REAL_DATA = Path(os.environ.get("UNITAX_DATA", "/nonexistent")).resolve()
+KEPT_DEMO = os.environ.get("UNITAX_TEST_DEMO")  # a folder that 'unitax demo' wrote, to spare training it again
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -58,11 +59,13 @@ def seven_root(tmp_path_factory):
 @pytest.fixture(scope="session")
 def seven_run(seven_root, tmp_path_factory):
     out = tmp_path_factory.mktemp("runs") / "seven"
-    return train(new_job("default", TINY | {"datasets": SEVEN}, out, seven_root)).folder
+    return train(new_job("fast", TINY | {"datasets": SEVEN}, out, seven_root)).folder
 
 
 @pytest.fixture(scope="session")
 def demo_data(tmp_path_factory):
+    if KEPT_DEMO:
+        return Path(KEPT_DEMO)
     folder = tmp_path_factory.mktemp("demo")
     write_demo(folder)
     return folder
@@ -71,7 +74,7 @@ def demo_data(tmp_path_factory):
 @pytest.fixture(scope="session")
 def demo_run(demo_data):
     """The demo's model, properly trained."""
-    return train(demo_job(demo_data, demo_data / "run")).folder
+    return demo_data / "run" if KEPT_DEMO else train(demo_job(demo_data, demo_data / "run")).folder
 
 
 @pytest.fixture
