@@ -20,6 +20,7 @@ DataRoot = Annotated[
 ]
 Split = Annotated[str, Option(metavar="NAME", help="The split to use.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Force = Annotated[bool, Option("--force", help="Also replace files that this command did not write, or that changed.")]
 ExtendedTaxonomy = Annotated[Path | None, Option(metavar="FILE", help="A taxonomy that extends the run's.")]
 Labels = Annotated[
     str | None, Option(metavar="DATASET", help="Use this dataset's official ids, not universal classes.")

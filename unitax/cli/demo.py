@@ -3,9 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Option, Typer
+
+app = Typer()
 
 
+@app.command()
 def demo(out: Annotated[Path, Option(metavar="DIR", help="For the data and the run.")] = Path("runs/demo")) -> None:
     """See the method work on three drawn datasets.
 

@@ -3,13 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
 from unitax.cli import arguments as shared
 
 Images = Annotated[int, Option(metavar="N", min=1, help="The most frames to look at per dataset, evenly spread.")]
 
+app = Typer()
 
+
+@app.command()
 def suggest_taxonomy(
     datasets: shared.Datasets,
     out: Annotated[Path, Option(metavar="FILE.yaml", help="The taxonomy to write.")],
@@ -46,6 +49,7 @@ def suggest_taxonomy(
     say(f"Read it, then train with --taxonomy {out}.")
 
 
+@app.command()
 def audit_taxonomy(
     run: shared.RunFolder,
     datasets: shared.SomeDatasets = None,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
 from unitax.cli import arguments as shared
 from unitax.core.errors import UnitaxError
@@ -12,7 +12,10 @@ from unitax.core.errors import UnitaxError
 if TYPE_CHECKING:
     from unitax.runs.scores import Score
 
+app = Typer()
 
+
+@app.command()
 def evaluate(
     run: Annotated[Path | None, Argument(metavar="[RUN]", help="A folder that 'train' wrote.")] = None,
     predictions: Annotated[Path | None, Option(metavar="DIR", help="Score these masks, in official ids.")] = None,

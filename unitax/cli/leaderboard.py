@@ -3,11 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
 from unitax.cli.arguments import Split
 
+app = Typer()
 
+
+@app.command()
 def leaderboard(
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="Runs, or folders that hold runs.")],
     datasets: Annotated[str | None, Option(metavar="LIST", help="Compare on these datasets only.")] = None,

@@ -19,16 +19,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-app.command()(demo.demo)
-app.command()(taxonomy.compile_taxonomy)
-app.command()(train.train)
-app.command()(evaluate.evaluate)
-app.command()(leaderboard.leaderboard)
-app.command()(predict.predict)
-app.command()(predict.submission)
-app.command()(predict.export)
-app.command()(discover.suggest_taxonomy)
-app.command()(discover.audit_taxonomy)
+for commands in (demo, taxonomy, train, evaluate, leaderboard, predict, discover):
+    app.add_typer(commands.app)
 app.add_typer(data.app, name="data")
 
 

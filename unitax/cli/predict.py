@@ -3,12 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
 from unitax.cli import arguments as shared
 from unitax.core.errors import UnitaxError, raise_all
 
+app = Typer()
 
+
+@app.command()
 def predict(
     run: shared.RunFolder,
     inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Images, or folders of them.")],
@@ -32,6 +35,7 @@ def predict(
     raise_all(faults, most=len(faults))
 
 
+@app.command()
 def submission(
     run: shared.RunFolder,
     datasets: shared.Datasets,
@@ -56,6 +60,7 @@ def submission(
     say(f"Wrote {out}: {count} masks, {out.stat().st_size / 1e6:.1f} MB. Names, count, sizes and ids are checked.")
 
 
+@app.command()
 def export(
     run: shared.RunFolder,
     out: Annotated[Path, Option(metavar="FILE.onnx", help="The file to write.")],

@@ -3,13 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
 from unitax.cli.arguments import Json
 
 _MOST_LISTED = 400
 
+app = Typer()
 
+
+@app.command()
 def compile_taxonomy(
     file: Annotated[str, Argument(metavar="FILE", help="A taxonomy file, or a bundled one: rvc or all.")],
     datasets: Annotated[str | None, Option(metavar="LIST", help="Comma-separated names; by default all.")] = None,

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Option, Typer
 
 from unitax.cli.arguments import DataRoot, SomeDatasets
 from unitax.core.errors import UnitaxError
@@ -12,7 +12,10 @@ if TYPE_CHECKING:
     from unitax.core.progress import Progress
     from unitax.training.job import Job
 
+app = Typer()
 
+
+@app.command()
 def train(
     datasets: SomeDatasets = None,
     data_root: DataRoot = None,
