@@ -24,7 +24,7 @@ def test_crops_keep_image_and_labels_aligned_and_pad_with_void(scale):
 
 def test_a_sample_depends_only_on_seed_and_position(seven_root, tmp_path):
     def samples(seed, positions):
-        sampler = new_job("default", TINY | {"datasets": SEVEN, "seed": seed}, tmp_path, seven_root).sampler(seed == 0)
+        sampler = new_job("fast", TINY | {"datasets": SEVEN, "seed": seed}, tmp_path, seven_root).sampler(seed == 0)
         return {
             position: b"".join(a.tobytes() for a in sampler.sample(position, Augmentation(32)))
             for position in positions
@@ -36,7 +36,7 @@ def test_a_sample_depends_only_on_seed_and_position(seven_root, tmp_path):
 
 
 def test_labels_point_at_their_own_dataset_beyond_255(seven_root, tmp_path):
-    job = new_job("default", TINY | {"datasets": SEVEN}, tmp_path, seven_root)
+    job = new_job("fast", TINY | {"datasets": SEVEN}, tmp_path, seven_root)
     sampler, owners = job.sampler(False), [dataset.name for dataset in job.datasets for _ in dataset.card.table]
     assert len(owners) == len(job.membership()) > 255
     found = [
@@ -64,7 +64,7 @@ def test_weights_follow_the_square_root_and_crops_favour_rare_classes(tmp_path):
         save(tmp_path / f"masks/train/{number}.png", mask)
     (tmp_path / "t.yaml").write_text("extends: all\ndatasets: {mine: {a: road, b: car}}")
     settings = TINY | {"datasets": [str(own_card(tmp_path)), "camvid"], "taxonomy": str(tmp_path / "t.yaml")}
-    job = new_job("default", settings | {"rare_crops": 0.6}, tmp_path / "run", tmp_path)
+    job = new_job("fast", settings | {"rare_crops": 0.6}, tmp_path / "run", tmp_path)
     assert job.shares() == pytest.approx({"mine": 2 / 3, "camvid": 1 / 3})
     sampler = job.sampler(True)
     showing = np.mean([(sampler.sample(position, Augmentation(32, (1, 1)))[1] == 1).any() for position in range(600)])

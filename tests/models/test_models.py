@@ -7,6 +7,7 @@ from safetensors.torch import save_file
 from torch.nn import functional
 
 import unitax
+from unitax.models.contract import load_tensors, tensors_of
 from unitax.models.fcn import Upsampler
 from unitax.models.folding import fold_norms
 from unitax.models.registry import MODELS
@@ -37,14 +38,14 @@ def test_every_parameter_learns_and_the_tensors_restore_the_model(make):
     model, other, images = make(), make(), torch.rand(2, 3, 64, 96)
     model(images).sum().backward()
     assert all(parameter.grad is not None for parameter in model.parameters())
-    other.load_tensors(model.tensors())
+    other.load_tensors(tensors_of(model))
     assert torch.equal(model.eval()(images), other.eval()(images))
-    assert all(len(model.tensors()[name]) == 5 for name in model.per_class())
+    assert all(len(tensors_of(model)[name]) == 5 for name in model.per_class())
 
 
 def test_checkpointing_changes_neither_gradients_nor_statistics_but_keeps_less(make):
     plain, thrifty, images, kept = make(), make(checkpointing=True), torch.rand(2, 3, 64, 96), []
-    thrifty.load_tensors(plain.tensors())
+    load_tensors(thrifty, tensors_of(plain))
     for model in (plain, thrifty):
         sizes = []
         with torch.autograd.graph.saved_tensors_hooks(lambda t, sizes=sizes: sizes.append(t.numel()) or t, lambda t: t):
@@ -52,7 +53,7 @@ def test_checkpointing_changes_neither_gradients_nor_statistics_but_keeps_less(m
         logits.square().mean().backward()
         kept.append(sum(sizes))
     assert kept[1] < kept[0]
-    torch.testing.assert_close(thrifty.tensors(), plain.tensors(), rtol=0, atol=0)
+    torch.testing.assert_close(tensors_of(thrifty), tensors_of(plain), rtol=0, atol=0)
     torch.testing.assert_close([p.grad for p in thrifty.parameters()], [p.grad for p in plain.parameters()])
 
 

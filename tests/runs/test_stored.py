@@ -10,6 +10,7 @@ from safetensors.torch import save_file
 import unitax
 from tests.helpers import photo
 from unitax.core.files import digest
+from unitax.models.contract import tensors_of
 from unitax.report.leaderboard import build_leaderboard
 from unitax.runs.run import Run
 from unitax.training.schedule import Clock
@@ -123,7 +124,7 @@ def stored(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(json.dumps(content))
     model = unitax.create_model("swiftnet_pyramid", 2, "resnet18", pretrained=False, width=8)
-    tensors = {name: tensor.contiguous() for name, tensor in model.tensors().items()} | {
+    tensors = {name: tensor.contiguous() for name, tensor in tensors_of(model).items()} | {
         "head.2.bias": torch.tensor([99.0, 0])
     }
     save_file(tensors, tmp_path / "model.safetensors", {"unitax": '{"format": 1, "step": 3}'})
@@ -133,17 +134,17 @@ def stored(tmp_path):
 def test_a_run_of_format_1_opens(stored):
     assert np.unique(unitax.load(stored).predict(photo(0), labels="yard").mask).tolist() == [7]
     assert build_leaderboard([stored]).records()[0]["mean"] == 0.5
-    assert Run(stored).config.model_dump(mode="json").items() >= CONFIG.items()
+    assert Run(stored).config.model_dump(mode="json", exclude_unset=True) == CONFIG
     assert Clock(**CLOCK).position == 12
 
 
 @pytest.mark.parametrize("name", TENSOR_NAMES)
 def test_the_stored_names_and_shapes_of_weights_stay(name):
-    tensors = unitax.create_model(name, 2, "resnet18", pretrained=False).tensors()
+    tensors = tensors_of(unitax.create_model(name, 2, "resnet18", pretrained=False))
     assert digest({key: list(tensor.shape) for key, tensor in tensors.items()}) == TENSOR_NAMES[name]
 
 
 def test_a_later_format_is_refused_by_name(stored):
-    (stored / "run.json").write_text('{"format": 2}')
-    with pytest.raises(unitax.UnitaxError, match="has format 2"):
+    (stored / "run.json").write_text('{"format": 99}')
+    with pytest.raises(unitax.UnitaxError, match="has format 99"):
         unitax.load(stored)

@@ -26,7 +26,7 @@ SETTINGS = TINY | {"steps": 12, "log_every": 1, "datasets": "camvid"}
 @pytest.fixture
 def job(tmp_path):
     official(tmp_path / "data", "camvid")
-    return lambda out="run", **changes: new_job("default", SETTINGS | changes, tmp_path / out, tmp_path / "data")
+    return lambda out="run", **changes: new_job("fast", SETTINGS | changes, tmp_path / out, tmp_path / "data")
 
 
 @pytest.fixture

@@ -154,7 +154,7 @@ def test_void_batches_of_one_train_and_a_missing_val_split_gets_a_notice(cli, tm
     )
     assert "mine has no val split" in result.err and "its own concept" in result.err
     assert {record["loss"] for record in Run(tmp_path / "run").read_metrics()} == {0}
-    assert all(tensor.isfinite().all() for tensor in unitax.load(tmp_path / "run").model.tensors().values())
+    assert all(tensor.isfinite().all() for tensor in tensors_of(unitax.load(tmp_path / "run").model).values())
 
 
 def test_faults_stop_a_run_before_it_leaves_anything(cli, tmp_path):
@@ -254,7 +254,7 @@ def test_a_run_works_elsewhere_without_the_bundled_files(cli, job, tmp_path, mon
 def test_class_balance_weighs_rare_labels_more_and_keeps_the_mean(tmp_path):
     save(tmp_path / "images/train/a.png", photo(0, (100, 100)))
     save(tmp_path / "masks/train/a.png", np.uint8(np.arange(10_000).reshape(100, 100) < 1000))
-    job = new_job("default", TINY | {"datasets": [str(own_card(tmp_path))]}, tmp_path / "run")
+    job = new_job("fast", TINY | {"datasets": [str(own_card(tmp_path))]}, tmp_path / "run")
     common, rare = job.sampler(False).label_weights(0.5)
     assert (rare / common, 0.9 * common + 0.1 * rare) == pytest.approx((3, 1), rel=1e-3)
 

@@ -111,6 +111,8 @@ class Card(Record):
     splits: dict[str, Split] = Field(default={"train": Split(), "val": Split()}, min_length=1)
     skip: Names = ()
     exif: Literal["viewer", "stored"] = "viewer"
+    fixed_scale: bool = False  # a pixel has a fixed size in the world, so frames are never reduced to a working size
+    labelled_by: str = ""  # the run that made the labels, where a model made them
     void: Id | None = None
     stray: float = Field(default=0, ge=0, lt=1)
     hint: str = ""
@@ -173,6 +175,10 @@ class Card(Record):
     @property
     def scored_rows(self) -> list[int]:
         return [row for row, entry in enumerate(self.table) if entry.scored]
+
+    def decoding(self) -> dict[str, Any]:
+        """The keys that decide which arrays a frame's files become. Caches and scores depend on them."""
+        return self.model_dump(mode="json", include={"classes", "void", "stray", "exif"})
 
     def changed(self, **keys: Any) -> "Card":
         return Card.model_validate(self.to_data() | keys)

@@ -24,6 +24,7 @@ class Frame:
     encoding: Encoding = "ids"
     instances: str = ""
     segments: Mapping[int, int] | None = None  # panoptic segment id -> class id
+    shapes_digest: str = ""  # where `mask` is a file that many frames share: a digest of this frame's part of it
 
 
 @dataclass

@@ -18,7 +18,7 @@ from unitax.core.errors import UnitaxError
 from unitax.core.files import replacing
 from unitax.inference.segmenter import Predictor
 from unitax.inference.tiling import to_input
-from unitax.models.base import crop_to
+from unitax.models.contract import crop_to
 
 _LEAST_AGREEMENT = 0.999
 

@@ -10,7 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from unitax.inference.options import Options
-from unitax.models.base import SegmentationModel, cover, pad_to_multiple
+from unitax.models.base import SegmentationModel
+from unitax.models.contract import cover, pad_to_multiple
 from unitax.ops.decoding import decode
 
 # An image that would need more than this goes through windows. The rule does not depend on the machine, so

@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from unitax.core.errors import UnitaxError
 from unitax.core.names import suggestion
+from unitax.models.contract import ParameterGroup
 
 STAGE_STRIDES = [4, 8, 16, 32]
 
@@ -25,7 +26,7 @@ class SegmentationModel(nn.Module):
 
     def __init__(self, backbones: list[Any], stride: int) -> None:
         super().__init__()
-        self.stride = stride
+        self.stride = self.size_multiple = stride
         self.backbones = nn.ModuleList(backbones)
         settings = backbones[0].pretrained_cfg
         self.register_buffer("mean", torch.tensor(settings.get("mean", timm.data.IMAGENET_DEFAULT_MEAN)).view(3, 1, 1))
@@ -52,41 +53,12 @@ class SegmentationModel(nn.Module):
         """The names of the parameters whose first axis counts the classes."""
         raise NotImplementedError
 
-    def tensors(self) -> dict[str, Tensor]:
-        """Parameters and buffers by name, with tied ones listed once."""
-        return {name: tensor.detach() for name, tensor in [*self.named_parameters(), *self.named_buffers()]}
-
-    def load_tensors(self, stored: dict[str, Tensor]) -> None:
-        own = self.tensors()
-        if odd := [
-            name
-            for name in own | stored
-            if name not in own or name not in stored or own[name].shape != stored[name].shape
-        ]:
-            raise UnitaxError(f"The stored weights do not fit this model: {len(odd)} tensors differ, such as {odd[0]}.")
-        for name, tensor in own.items():
-            tensor.copy_(stored[name])
-
-
-def cover(size: int, stride: int) -> int:
-    """How many steps of `stride` cover `size` pixels."""
-    return (size + stride - 1) // stride
-
-
-def pad_to_multiple(images: Tensor, multiple: int, mode: str = "constant") -> Tensor:
-    """Extends the right and bottom edges."""
-    below, right = (cover(size, multiple) * multiple - size for size in images.shape[2:])
-    if not torch.compiler.is_exporting() and below == right == 0:
-        return images
-    return functional.pad(images, (0, right, 0, below), mode)
-
-
-def crop_to(maps: Tensor, size: torch.Size, stride: int) -> Tensor:
-    """The part of maps at this stride that covers an image of `size`."""
-    height, width = cover(size[0], stride), cover(size[1], stride)
-    if torch.compiler.is_exporting():  # a slice would make the exporter reason about clamped sizes
-        return functional.pad(maps, (0, width - maps.shape[3], 0, height - maps.shape[2]))
-    return maps if maps.shape[2:] == (height, width) else maps[:, :, :height, :width]
+    def parameter_groups(self) -> list[ParameterGroup]:
+        encoder = set(self.backbones.parameters())
+        return [
+            ParameterGroup("decoder", [p for p in self.parameters() if p not in encoder]),
+            ParameterGroup("encoder", [p for p in self.parameters() if p in encoder], pretrained=True),
+        ]
 
 
 def create_backbone(name: str, pretrained: bool | str | Path) -> Any:

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unitax.models.base import SegmentationModel, create_backbone, crop_to, pad_to_multiple
+from unitax.models.base import SegmentationModel, create_backbone
+from unitax.models.contract import crop_to, pad_to_multiple
 
 
 class Upsampler(nn.Module):

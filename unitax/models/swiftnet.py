@@ -6,14 +6,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from unitax.core.errors import UnitaxError
-from unitax.models.base import (
-    STAGE_STRIDES,
-    SegmentationModel,
-    create_backbone,
-    crop_to,
-    pad_to_multiple,
-    with_own_norms,
-)
+from unitax.models.base import STAGE_STRIDES, SegmentationModel, create_backbone, with_own_norms
+from unitax.models.contract import crop_to, pad_to_multiple
 
 
 class SwiftNetPyramid(SegmentationModel):

@@ -6,15 +6,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from unitax.core.schema import Record
 from unitax.data.card import Names
-
-
-class ModelConfig(Record):
-    name: str = "swiftnet_pyramid"
-    backbone: str = "resnet18.tv_in1k"
-    weights: str = "imagenet"  # or "none", or a file
-    width: PositiveInt = 128
-    levels: int = Field(default=3, ge=1, le=6)
-    stride: PositiveInt = 4
+from unitax.models.config import ModelConfig
 
 
 class Stage(Record):

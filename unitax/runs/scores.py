@@ -29,6 +29,9 @@ class Score:
     trained_dataset: bool = False
     trained_split: bool = False
     unreachable: list[str] = field(default_factory=list)  # scored classes that no class of the model counts for
+    content: str = ""  # a digest of the bytes of the images and masks; empty where that is not known
+    done: float = 1  # the share of its schedule that the run had reached
+    labelled_by: str = ""  # the run that made the labels, where a model made them
 
     def interval(self, key: str = "miou") -> tuple[float, float]:
         """The 95% interval."""

@@ -11,8 +11,9 @@ from torch import Tensor
 from unitax.core.errors import UnitaxError, require_format
 from unitax.core.files import write_file
 from unitax.models.base import SegmentationModel
+from unitax.models.config import ModelConfig
+from unitax.models.contract import load_tensors
 from unitax.models.registry import create_model, settings_of
-from unitax.runs.config import ModelConfig
 from unitax.runs.run import Run
 
 FORMAT = 1
@@ -31,7 +32,7 @@ def load_model(run: Run) -> tuple[SegmentationModel, int]:
         raise UnitaxError(f"{run.folder} has no weights yet. Train on with: unitax train --resume {run.folder}")
     tensors, facts = read_tensors(run.weights)
     model = build_model(run.config.model, len(run.taxonomy.classes), pretrained=False)
-    model.load_tensors(tensors)
+    load_tensors(model, tensors)
     return model, facts["step"]
 
 

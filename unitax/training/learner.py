@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from unitax.core.errors import UnitaxError
 from unitax.models.base import SegmentationModel
+from unitax.models.contract import load_tensors, tensors_of
 from unitax.models.machine import choose_precision
 from unitax.ops.cells import compiles_by_default
 from unitax.ops.loss import nll_plus
@@ -100,13 +101,13 @@ class Learner:
 
     def tensors(self) -> dict[str, Tensor]:
         """Everything that the next step depends on."""
-        state = {f"model/{name}": tensor for name, tensor in self.model.tensors().items()}
+        state = {f"model/{name}": tensor for name, tensor in tensors_of(self.model).items()}
         for name, parameter in self.model.named_parameters():
             state |= {f"adam/{key}/{name}": value for key, value in self.optimizer.state.get(parameter, {}).items()}
         return state | {"loss_scale": self.loss_scale}
 
     def load_tensors(self, state: dict[str, Tensor]) -> None:
-        self.model.load_tensors({name[6:]: tensor for name, tensor in state.items() if name.startswith("model/")})
+        load_tensors(self.model, {name[6:]: tensor for name, tensor in state.items() if name.startswith("model/")})
         for name, parameter in self.model.named_parameters():
             if f"adam/step/{name}" in state:
                 # The fused kernel needs the moments in the parameter's memory layout.

@@ -18,6 +18,7 @@ from unitax.evaluation.metrics import Tally
 from unitax.evaluation.model import count, record
 from unitax.inference.options import PLAIN, Options
 from unitax.inference.segmenter import Segmenter
+from unitax.models.contract import tensors_of
 from unitax.runs.run import Run
 from unitax.runs.weights import write_tensors
 from unitax.training.batches import STOP_SIGNALS, Shares
@@ -86,7 +87,7 @@ class Trainer:
     def save(self) -> None:
         def write() -> None:
             if self.team.leads:  # the weights first: a checkpoint that says "done" must never be ahead of them
-                write_tensors(self.run.weights, self.learner.model.tensors(), {"step": self.clock.step})
+                write_tensors(self.run.weights, tensors_of(self.learner.model), {"step": self.clock.step})
                 write_tensors(self.run.checkpoint, self.learner.tensors(), asdict(self.clock))
 
         self.team.together(write)

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 
 from unitax.models.base import SegmentationModel
+from unitax.models.contract import load_tensors, tensors_of
 from unitax.runs.run import Run
 from unitax.runs.weights import load_model
 from unitax.taxonomy.compiler import Taxonomy
@@ -27,12 +28,12 @@ def carry_over(parent: Run, model: SegmentationModel, taxonomy: Taxonomy) -> int
         if new in parent.taxonomy.classes
     }
     heirs = Counter(sources.values())
-    stored, fresh = load_model(parent)[0].tensors(), model.tensors()
+    stored, fresh = tensors_of(load_model(parent)[0]), tensors_of(model)
     biases = [name for name in model.per_class() if name.endswith(".bias")]
     for name in model.per_class():
         rows = fresh[name].clone()
         for row, source in sources.items():
             rows[row] = stored[name][source] - (math.log(heirs[source]) / len(biases) if name in biases else 0)
         stored[name] = rows
-    model.load_tensors(stored)
+    load_tensors(model, stored)
     return len(sources)
