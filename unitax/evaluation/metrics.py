@@ -73,7 +73,8 @@ def score_of(counter: ConfusionCounter, tally: Tally, split: str) -> Score:
         drawn = (times @ arrays[field].reshape(count, -1)).reshape(DRAWS, 3, -1)
         resampled[key] = np.nan_to_num(mean(rule.ious(drawn))).round(6).tolist()
     basis = digest([arrays["key"].tolist(), truth.tolist(), names, card.scoring])
-    return Score(card.name, split, figures, basis, resampled)
+    absent = [name for name, pixels in zip(names, truth, strict=True) if not pixels]
+    return Score(card.name, split, figures, basis, resampled, absent=absent)
 
 
 def _category_figures(counter: ConfusionCounter, tally: Tally, total: np.ndarray) -> dict[str, Any]:

@@ -1,17 +1,21 @@
 """A score as it is stored: a JSON summary, and the counts behind it in an .npz file of the same name."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
 from io import BytesIO
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
-from unitax.core.errors import require_format
+from unitax.core.errors import UnitaxError, require_format
 from unitax.core.files import digest, read_json, write_file, write_json
 from unitax.core.names import name_key
+from unitax.runs.old_scores import upgraded
 
-FORMAT = 1
+FORMAT = 2
+_SAME_FIGURE = 5e-4  # scoring the same files on another machine moves the mIoU by less than this
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,18 @@ class Score:
     content: str = ""  # a digest of the bytes of the images and masks; empty where that is not known
     done: float = 1  # the share of its schedule that the run had reached
     labelled_by: str = ""  # the run that made the labels, where a model made them
+    root: str = ""  # the folder that was scored, which tells a reader one content from another
+    absent: list[str] = field(default_factory=list)  # scored classes with no pixel in the split's labels
+    stored_at: str = field(default="", compare=False)  # in UTC
+
+    @property
+    def finished(self) -> bool:
+        return self.done >= 1
+
+    @property
+    def kind(self) -> tuple[str, str, str]:
+        """What was scored and how, apart from the content of the files."""
+        return name_key(self.dataset), self.split, digest([self.options, self.basis, self.meanings])
 
     def interval(self, key: str = "miou") -> tuple[float, float]:
         """The 95% interval."""
@@ -40,12 +56,13 @@ class Score:
 
     def summary(self) -> dict[str, Any]:
         """What `evaluate --json` prints."""
-        hidden = ("dataset", "figures", "resampled", "basis")
+        hidden = ("dataset", "figures", "resampled", "basis", "root", "stored_at")
         details = {key: value for key, value in vars(self).items() if key not in hidden}
         return self.figures | {"miou_interval": self.interval()} | details
 
     def path(self, run: Path) -> Path:
-        key = digest([self.options, self.basis, self.meanings])[:8]
+        content = [self.content] if self.content else []
+        key = digest([self.options, self.basis, self.meanings, *content])[:8]
         return run / "scores" / f"{name_key(self.dataset)}-{self.split.replace('/', '_')}-{self.step}-{key}.json"
 
 
@@ -53,22 +70,50 @@ def write_score(run: Path, score: Score, counts: dict[str, Any]) -> None:
     content = BytesIO()
     np.savez_compressed(content, **counts)
     write_file(score.path(run).with_suffix(".npz"), content.getvalue())
-    write_json(score.path(run), {"format": FORMAT, **asdict(score)})
+    stamped = replace(score, stored_at=datetime.now(UTC).isoformat(sep=" ", timespec="milliseconds"))
+    write_json(score.path(run), {"format": FORMAT, **asdict(stamped)})
 
 
 def read_counts(run: Path, score: Score) -> dict[str, np.ndarray]:
-    with np.load(score.path(run).with_suffix(".npz")) as file:
-        return dict(file)
+    return _read_counts(score.path(run))
 
 
 def latest_scores(run: Path) -> list[Score]:
-    """The run's scores at the last step that has any."""
+    """The run's scores at the last step that has any. A split has one for each content that it was scored on."""
     paths = sorted((run / "scores").glob("[!.]*-*-*.json"))
     steps = [path.stem.split("-")[-2] for path in paths]
     last = max(steps, key=lambda step: (step.isdigit(), len(step), step), default="")
-    scores = []
-    for path in (path for path, step in zip(paths, steps, strict=True) if step == last):
-        data = read_json(path)
-        require_format(data.pop("format", None), FORMAT, path)
-        scores.append(Score(**data))
-    return scores
+    scores = [_read_score(run, path) for path, step in zip(paths, steps, strict=True) if step == last]
+    kept = [score for score in scores if not any(_repeats(other, score) for other in scores)]
+    return sorted(kept, key=lambda score: (name_key(score.dataset), score.split, bool(score.options), score.stored_at))
+
+
+def _repeats(new: Score, old: Score) -> bool:
+    """Whether a score that does not know its content was made again, with the same result."""
+    same = new.kind == old.kind and abs(new.figures["miou"] - old.figures["miou"]) < _SAME_FIGURE
+    return same and bool(new.content) and not old.content
+
+
+def _read_score(run: Path, path: Path) -> Score:
+    data = read_json(path)
+    version = data.pop("format", None) if isinstance(data, dict) else None
+    require_format(version, FORMAT, path)
+    try:
+        if version == 1:
+            counts = _read_counts(path) if path.with_suffix(".npz").exists() else None
+            data = upgraded(data, counts, run)
+        return Score(**data)
+    except (TypeError, KeyError) as error:
+        raise UnitaxError(f"{path} is damaged ({error}). Delete it, and run 'unitax evaluate {run}'.") from error
+
+
+def _read_counts(summary: Path) -> dict[str, np.ndarray]:
+    path = summary.with_suffix(".npz")
+    try:
+        with open(path, "rb") as file, np.load(file) as arrays:
+            return dict(arrays)
+    except (OSError, ValueError, EOFError, BadZipFile) as error:
+        raise UnitaxError(
+            f"Cannot read {path}, the counts behind a score: {error}. Copy the run whole, or delete {summary.name} "
+            "and evaluate the run again."
+        ) from error
