@@ -14,12 +14,9 @@ from unitax.core.names import name_key, suggestion
 from unitax.core.schema import Record, validate
 from unitax.core.yamlfile import read_yaml
 from unitax.data.colors import Color, color_for
+from unitax.data.pixels import Pixels, one_or_more
 
 FORMAT = 1
-
-
-def _one_or_more(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
 
 
 def _hex_or_triple(value: Any) -> Any:
@@ -30,15 +27,18 @@ def _hex_or_triple(value: Any) -> Any:
 
 Id = Annotated[int, Field(ge=0, le=65535)]
 Byte = Annotated[int, Field(ge=0, le=255)]
-Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_more)]
-Encoding = Literal["ids", "train_ids", "colors", "panoptic"]
+Names = Annotated[tuple[str, ...], BeforeValidator(one_or_more)]
+Encoding = Literal["ids", "train_ids", "colors", "panoptic", "coco", "cvat", "labelme", "yolo", "supervisely"]
+SHARED_FILES = ("coco", "cvat")  # encodings in which one file holds the shapes of many frames
+SHAPES = (*SHARED_FILES, "labelme", "yolo", "supervisely")
 
 
 class ClassRow(Record):
-    id: Annotated[tuple[Id, ...], BeforeValidator(_one_or_more), Field(min_length=1)]
+    id: Annotated[tuple[Id, ...], BeforeValidator(one_or_more), Field(min_length=1)]
     name: str = Field(min_length=1)
     color: Annotated[tuple[Byte, Byte, Byte], BeforeValidator(_hex_or_triple)] | None = None
     scored: bool = True
+    label: Names = ()  # what annotation files call the class, if not by its name
     train_id: Id | None = None
     category: str | None = None
     instance_size: float | None = None  # the benchmark's constant for iIoU
@@ -52,13 +52,20 @@ class Layout(Record):
     encoding: Encoding = "ids"
     instances: str | None = None
     segments: str | None = None
+    names: str | None = None  # a file beside each mask, whose lines name that mask's ids from 0
+    subset: str | None = None  # of a CVAT file; may hold {split}
+    splits: Names = ()  # the splits that lie this way, if not all
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if (self.encoding == "panoptic") != (self.segments is not None):
             raise ValueError("'encoding: panoptic' and 'segments: FILE.json' go together.")
-        for pattern in (self.images, self.masks, self.instances or "*"):
-            if pattern.rpartition("/")[2].count("*") != 1:
+        if self.names and self.encoding != "ids":
+            raise ValueError("'names' is for masks that hold ids.")
+        if self.subset and self.encoding != "cvat":
+            raise ValueError("'subset' is for 'encoding: cvat'.")
+        for pattern in (self.images, "*" if self.encoding in SHARED_FILES else self.masks, self.instances or "*"):
+            if pattern.rpartition("/")[2].count("*") > 1 or "*" not in pattern:
                 raise ValueError(f"the last part of '{pattern}' needs one * for the stem, as in 'images/*'.")
         return self
 
@@ -73,6 +80,8 @@ class Split(Record):
     images: Names = ()  # patterns of its own make a split unlabelled
     numbers: Numbers | None = None  # chooses frames by the first number in their stem
     only: Names | None = None  # frames or their folders
+    listed_in: str | None = None  # a list like `only` that comes with the data, by its path in the dataset's folder
+    partial: bool = False  # the list may name frames that are not there
     without: Names = ()  # other splits
 
 
@@ -113,7 +122,15 @@ class Card(Record):
     exif: Literal["viewer", "stored"] = "viewer"
     fixed_scale: bool = False  # a pixel has a fixed size in the world, so frames are never reduced to a working size
     labelled_by: str = ""  # the run that made the labels, where a model made them
+    pixels: Pixels | None = None
     void: Id | None = None
+    nodata: Annotated[tuple[int, ...], BeforeValidator(one_or_more)] = ()  # further values that are void, such as -100
+    threshold: Annotated[int, Field(ge=1, le=255)] | None = None  # masks are white (255) from this grey on, else 0
+    alpha: Literal["ignore", "ids"] | None = None  # what a mask's alpha channel is
+    transparent: Id | None = None  # the id of a mask's transparent pixels
+    undrawn: str = "background"  # the class of pixels that no shape covers, or 'void'
+    no_mask: Literal["error", "skip", "background"] = "error"  # what an image without a mask is
+    lenient: bool = False  # drop what `pixels`, `alpha`, `stray` and `partial` would have to account for
     stray: float = Field(default=0, ge=0, lt=1)
     hint: str = ""
     scoring: Literal["cityscapes", "ade20k", "vistas", "scannet", "bdd100k"] = "cityscapes"
@@ -146,9 +163,40 @@ class Card(Record):
                     raise ValueError(
                         f"split '{name}' leaves out an unknown '{other}'. {suggestion(other, self.splits)}"
                     )
+        for layout in self.layouts:
+            for name in layout.splits:
+                if name not in self.splits:
+                    raise ValueError(f"a layout is for an unknown split '{name}'. {suggestion(name, self.splits)}")
         if any(layout.instances for layout in self.layouts) and not self.instances:
             raise ValueError("a layout has instance files, so the card needs 'instances: {base: ...}'.")
         return self
+
+    @model_validator(mode="after")
+    def _check_values(self) -> Self:
+        owners = {id: row for row in self.classes for id in row.id}
+        if taken := [value for value in self.nodata if value in owners]:
+            raise ValueError(f"{taken[0]} is under 'nodata', but it is the id of '{owners[taken[0]].name}'.")
+        if self.transparent not in (None, self.void, *owners):
+            raise ValueError(f"'transparent' is {self.transparent}, which is neither a class's id nor the void id.")
+        if self.threshold and not {0, 255} <= {self.void, *owners}:
+            raise ValueError("'threshold' turns masks into 0 and 255, so the card needs both ids.")
+        if self.no_mask == "background" or any(layout.encoding in SHAPES for layout in self.layouts):
+            self.undrawn_row()
+        return self
+
+    def undrawn_row(self) -> int:
+        """The row of pixels that no shape covers, and of all pixels of a frame without a mask. -1 is void."""
+        rows = {name_key(entry.name): row for row, entry in enumerate(self.table)}
+        if (name := name_key(self.undrawn)) in rows or name == "void":
+            return rows.get(name, -1)
+        if name == "background" and self.layouts[0].encoding not in SHAPES:  # then it is what a blank mask holds
+            for row, entry in enumerate(self.table):
+                if entry.color == (0, 0, 0) if self.layouts[0].encoding == "colors" else 0 in entry.ids:
+                    return row
+        raise ValueError(
+            f"pixels that nobody drew on are '{self.undrawn}', and there is no such class. "
+            "Add it, name another under 'undrawn', or set 'undrawn: void'."
+        )
 
     @cached_property
     def table(self) -> tuple[CardClass, ...]:
@@ -178,7 +226,13 @@ class Card(Record):
 
     def decoding(self) -> dict[str, Any]:
         """The keys that decide which arrays a frame's files become. Caches and scores depend on them."""
-        return self.model_dump(mode="json", include={"classes", "void", "stray", "exif"})
+        keys = self.model_dump(mode="json", include={"classes", "void", "stray", "exif"})
+        for row in keys["classes"]:
+            if not row["label"]:
+                del row["label"]
+        # Keys that are not set stay out, so that stored digests remain valid as cards gain keys.
+        optional = {"pixels", "nodata", "threshold", "alpha", "transparent", "undrawn"}
+        return keys | self.model_dump(mode="json", include=optional, exclude_defaults=True)
 
     def changed(self, **keys: Any) -> "Card":
         return Card.model_validate(self.to_data() | keys)
