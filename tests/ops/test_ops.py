@@ -6,7 +6,7 @@ from torch.nn import functional
 
 import unitax
 from tests.helpers import blocks
-from unitax.ops import cells, decoding, loss
+from unitax.ops import cells, compiling, decoding, loss
 
 DEVICES = [
     "cpu",
@@ -20,23 +20,13 @@ SHAPES = [
     ((2, 3), (9, 17)),
     ((1, 1), (40, 33)),
     ((9, 9), (4, 30)),
+    ((7, 5), (7, 16)),
+    ((20, 31), (9, 13)),
 ]
 
 
 def upsampled(logits, size):
     return functional.interpolate(logits.double(), size, mode="bilinear", align_corners=False)
-
-
-def plain_loss(logits, labels, membership, alpha, gamma=0.5):
-    member = membership[labels.clamp(min=0)].permute(0, 3, 1, 2)
-    labelled = (labels >= 0) & member.any(1)
-    log_p = (
-        upsampled(logits, labels.shape[1:])
-        .log_softmax(1)
-        .masked_fill(~member & labelled[:, None], -torch.inf)
-        .logsumexp(1)
-    )
-    return (-alpha * torch.exp(gamma * (1 - log_p.detach().exp())) * log_p)[labelled].sum() / labelled.sum()
 
 
 def case(low, size, device="cpu", classes=11):
@@ -56,7 +46,7 @@ def assert_matches_plain(logits, labels, membership, alpha, tolerance=2e-5, **op
     ours, exact = logits.clone().requires_grad_(), logits.double().requires_grad_()
     value, expected = (
         unitax.nll_plus(ours, labels, membership, alpha, **options),
-        plain_loss(exact, labels, membership, alpha),
+        loss.plain_nll_plus(exact, labels, membership, alpha),
     )
     (3 * value).backward()
     (3 * expected).backward()
@@ -131,6 +121,52 @@ def test_a_broken_logit_shows_in_the_gradient(poison):
     assert not logits.grad.isfinite().all()
 
 
+@pytest.mark.parametrize("dtype", [torch.int16, torch.uint8, torch.float16, torch.float32, torch.float64])
+def test_labels_and_weights_of_any_type_give_the_same_loss(dtype):
+    logits, labels, membership, alpha = case((6, 10), (21, 37))
+    labels, alpha = labels.abs() if dtype == torch.uint8 else labels, alpha.long()
+    expected = unitax.nll_plus(logits, labels, membership, alpha)
+    assert unitax.nll_plus(logits, labels.to(dtype), membership, alpha.to(dtype)) == expected
+
+
+@pytest.mark.parametrize("tile", [500, 50_000])
+def test_each_samples_sum_is_its_own_loss(tile, monkeypatch):
+    monkeypatch.setitem(cells._TILE_VALUES, "cpu", tile)
+    logits, labels, membership, alpha = case((6, 10), (21, 37))
+    sums = torch.empty(2)
+    total = unitax.nll_plus(logits.requires_grad_(), labels, membership, alpha, sample_sums=sums)
+    alone = [unitax.nll_plus(logits[[i]], labels[[i]], membership, alpha[[i]], denominator=1).item() for i in (0, 1)]
+    assert sums.tolist() == pytest.approx(alone, rel=1e-6) and not sums.requires_grad
+    assert total == unitax.nll_plus(logits, labels, membership, alpha)
+
+
+@pytest.fixture
+def unknown_compilers():
+    compiling.can_compile.cache_clear()
+    yield
+    compiling.can_compile.cache_clear()
+
+
+def test_without_a_compiler_the_loss_goes_on_with_a_notice(unknown_compilers, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    for variable in ("CC", "CXX"):
+        monkeypatch.delenv(variable, raising=False)
+    with pytest.warns(UserWarning, match="without torch.compile.*CXX"):
+        assert_matches_plain(*case((2, 3), (9, 17)), compile=True)
+    monkeypatch.setattr(compiling, "has_triton", lambda: True)
+    with pytest.warns(UserWarning, match="gcc or clang"):
+        assert not compiling.compiles_by_default(torch.device("cuda"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_compiled_loss_matches_the_formula(device):
+    if not compiling.can_compile(torch.device(device)):
+        pytest.skip("no compiler")
+    assert_matches_plain(*case((1, 1), (2, 2), device), compile=True)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("careful", [False, True])
 def test_a_tile_compiles_without_graph_breaks(careful):
     tile = torch.compile(loss.tile_loss, fullgraph=True, backend="aot_eager")
@@ -146,8 +182,11 @@ def test_a_tile_compiles_without_graph_breaks(careful):
     torch.testing.assert_close(tile(*inputs), loss.tile_loss(*inputs))
 
 
-def test_wrong_shapes_and_labels_are_named():
-    logits, labels, membership, _ = case((6, 10), (24, 40))
+@pytest.mark.parametrize("device", DEVICES)
+def test_wrong_shapes_and_labels_are_named(device):
+    logits, labels, membership, _ = case((6, 10), (24, 40), device)
+    with pytest.raises(unitax.UnitaxError, match="whole numbers"):
+        unitax.nll_plus(logits, labels / 255, membership)
     with pytest.raises(unitax.UnitaxError, match="Label 255"):
         unitax.nll_plus(logits, labels.fill_(255), membership)
     with pytest.raises(unitax.UnitaxError, match="membership"):
@@ -163,16 +202,26 @@ def assert_decodes_plainly(logits, size):
     mass = torch.stack([full[:, row].logsumexp(1) for row in table], 1)
     best = mass[:, :-1].topk(2, 1)
     clear = (best.values[:, 0] - best.values[:, 1] > 1e-3) & ((mass[:, -1] - best.values[:, 0]).abs() > 1e-3)
-    rows, ood = unitax.decode(logits, SCORED, size)
     assert clear.float().mean() > 0.99
-    assert torch.equal(rows[clear], best.indices[:, 0][clear])
-    assert torch.equal(ood[clear], (mass[:, -1] > best.values[:, 0])[clear])
+    *with_confidence, confidence = unitax.decode(logits, SCORED, size, confidence=True)
+    for rows, ood in (unitax.decode(logits, SCORED, size), with_confidence):
+        assert torch.equal(rows[clear], best.indices[:, 0][clear])
+        assert torch.equal(ood[clear], (mass[:, -1] > best.values[:, 0])[clear])
+    assert (confidence - (best.values[:, 0] - full.logsumexp(1)).exp()).abs().max() < 1e-4
 
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(("low", "size"), SHAPES)
 def test_decoding_sums_before_it_chooses(low, size, device):
     assert_decodes_plainly(case(low, size, device)[0], size)
+
+
+def test_decoding_under_autocast_stays_exact_and_leaves_exact_cells_behind():
+    cells._cells.cache_clear()
+    logits, *rest = case((6, 10), (21, 37))
+    with torch.autocast("cpu"):
+        assert_decodes_plainly(logits, (21, 37))
+    assert_matches_plain(logits, *rest)
 
 
 def test_decoding_to_many_rows_adds_up_the_same(monkeypatch):

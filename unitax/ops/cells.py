@@ -6,18 +6,17 @@ slots. Cells do not depend on each other, so any number of them makes a tile.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, lru_cache, reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.utils._triton import has_triton
 
 from unitax.core.errors import UnitaxError
+from unitax.ops.compiling import compiles_by_default as compiles_by_default
 
 # The operations work in base 2, because exp2 is up to four times faster than exp on CPUs.
 LOG2_E = math.log2(math.e)
@@ -118,7 +117,8 @@ _cells = lru_cache(maxsize=4)(Cells)
 
 def cells_for(logits: Tensor, size: tuple[int, int]) -> Cells:
     dtype = torch.promote_types(logits.dtype, torch.float32)
-    with torch.inference_mode(False):  # the cached tensors may serve a training step later
+    # The cached tensors may serve any later caller, such as a training step, so this one's modes must not shape them.
+    with torch.inference_mode(False), torch.autocast(logits.device.type, enabled=False):
         return _cells(len(logits), (logits.shape[2], logits.shape[3]), size, logits.device, dtype)
 
 
@@ -163,13 +163,3 @@ def checked_membership(logits: Tensor, membership: Any) -> Tensor:
             f"Expected logits [B, C, h, w] and membership [K, C], but got {[*logits.shape]} and {[*table.shape]}."
         )
     return table
-
-
-def compiles_by_default(device: torch.device) -> bool:
-    """On a GPU that Triton supports. A CPU may have no C++ compiler, and gains little from it."""
-    return device.type == "cuda" and has_triton()
-
-
-@cache
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    return torch.compile(function, fullgraph=True)

@@ -15,7 +15,9 @@ _MOST_DENSE_ROWS = 80
 
 
 @torch.no_grad()
-def decode(logits: Tensor, membership: Tensor, size: Sequence[int] | None = None) -> tuple[Tensor, Tensor]:
+def decode(
+    logits: Tensor, membership: Tensor, size: Sequence[int] | None = None, *, confidence: bool = False
+) -> tuple[Tensor, ...]:
     """Each pixel's best row of `membership`, and whether it is out of distribution (OOD); both [B, H, W].
 
     A pixel is OOD when the mass of the classes that no row holds beats that of every row. Logits [B, C, h, w] are
@@ -23,6 +25,7 @@ def decode(logits: Tensor, membership: Tensor, size: Sequence[int] | None = None
 
     Args:
         membership: [K, C] booleans: the scored classes of one dataset.
+        confidence: adds a third result, the best row's probability as float [B, H, W].
     """
     membership = checked_membership(logits, membership)
     held = membership.any(0)
@@ -32,20 +35,22 @@ def decode(logits: Tensor, membership: Tensor, size: Sequence[int] | None = None
         raise UnitaxError(f"size is (height, width), but got {size}.")
     height, width = logits.shape[2:] if size is None else size
     cells = cells_for(logits, (int(height), int(width)))
-    decoder = _Decoder(logits, membership, held)
 
     # Rows and the OOD flag travel together as 2 * row + flag.
     codes = torch.empty(len(cells), cells.slots, dtype=torch.int32, device=logits.device)
-    step = cells.per_tile(decoder.scored.shape[1])
     with torch.autocast(logits.device.type, enabled=False):
+        decoder = _Decoder(logits, membership, held)
+        step = cells.per_tile(decoder.scored.shape[1])
+        shares = decoder.scored.new_empty(codes.shape) if confidence else None
         waiting = torch.arange(len(cells), device=logits.device)
-        if cells.slots > 4:
+        if cells.slots > 4 and shares is None:
             waiting = decoder.fill_settled(cells, codes, step * cells.slots)
         for start in range(0, len(waiting), step):
             which = waiting[start : start + step]
-            codes[which] = decoder.tile(cells, which)
+            codes[which] = decoder.tile(cells, which, shares)
     codes = cells.scatter(codes)
-    return (codes >> 1).long(), (codes & 1).bool()
+    found = (codes >> 1).long(), (codes & 1).bool()
+    return found if shares is None else (*found, cells.scatter(shares))
 
 
 class _Decoder:
@@ -82,10 +87,11 @@ class _Decoder:
         row = len(mass) - torch.eq(mass, largest, out=torch.empty_like(mass)).mul_(self.countdown).amax(0).clamp_(min=1)
         return mass, largest, row.int()
 
-    def tile(self, cells: Cells, which: Tensor) -> Tensor:
-        """The codes [T, n] of some cells."""
+    def tile(self, cells: Cells, which: Tensor, shares: Tensor | None) -> Tensor:
+        """The codes [T, n] of some cells. Their best rows' probabilities go into `shares` [N, n]."""
         taps, corners = cells.load(self.scored, which)
-        _, largest, row = self.best(product(taps, corners).flatten(0, 1))
+        logits = product(taps, corners).flatten(0, 1)
+        _, largest, row = self.best(logits)
         level = largest.log2()
         if largest.min() < UNDERFLOW:  # neighbours disagree so much that each pixel needs a unit of its own
             logits = product(taps, corners).flatten(0, 1)
@@ -93,6 +99,11 @@ class _Decoder:
             _, largest, row = self.best(logits.sub_(top[:, None]))
             level = largest.log2() + top
         row, level = row.view(len(which), -1), level.view(len(which), -1)
+        if shares is not None:
+            foreign = product(taps, self.foreign[cells.corners[which]]).sub_(level[..., None])
+            foreign = foreign.clamp_(FLOOR, -FLOOR).exp2_().sum(2)
+            shares[which] = ((logits.sum(1) / largest).view_as(foreign) + foreign).reciprocal_().clamp_(max=1)
+            return 2 * row + (foreign > 1)
         if not self.foreign.shape[1]:
             return 2 * row
 
