@@ -10,7 +10,7 @@ from unitax.data.card import Card
 from unitax.data.dataset import Frame
 from unitax.data.images import run_lengths
 from unitax.data.reader import Reader
-from unitax.evaluation.rules import RULES
+from unitax.data.scoring import RULES
 
 
 @dataclass(frozen=True)

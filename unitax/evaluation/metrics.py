@@ -8,11 +8,10 @@ import numpy as np
 
 from unitax.core.errors import UnitaxError
 from unitax.core.files import digest
+from unitax.data.scoring import mean
 from unitax.evaluation.counting import ConfusionCounter, ImageCounts
-from unitax.evaluation.rules import mean
+from unitax.runs.resampling import block_length, resample
 from unitax.runs.scores import Score
-
-DRAWS = 1000
 
 
 @dataclass
@@ -64,17 +63,11 @@ def score_of(counter: ConfusionCounter, tally: Tally, split: str) -> Score:
     if any(entry.category for entry in card.table):
         figures |= _category_figures(counter, tally, total)
 
-    # RandomState's stream is frozen, so these are the same draws for every run and every release of NumPy.
-    count = len(tally.images)
-    draws = np.random.RandomState(0)
-    times = np.array([np.bincount(draws.randint(count, size=count), minlength=count) for _ in range(DRAWS)], float)
-    resampled = {}
-    for key, field in (("miou", "closed"), ("miou_open", "open")):
-        drawn = (times @ arrays[field].reshape(count, -1)).reshape(DRAWS, 3, -1)
-        resampled[key] = np.nan_to_num(mean(rule.ious(drawn))).round(6).tolist()
     basis = digest([arrays["key"].tolist(), truth.tolist(), names, card.scoring])
     absent = [name for name, pixels in zip(names, truth, strict=True) if not pixels]
-    return Score(card.name, split, figures, basis, resampled, absent=absent)
+    block = block_length(arrays)
+    resampled = resample(arrays, rule, block)
+    return Score(card.name, split, figures, basis, resampled, absent=absent, block=block, mean_over=rule.mean_over)
 
 
 def _category_figures(counter: ConfusionCounter, tally: Tally, total: np.ndarray) -> dict[str, Any]:

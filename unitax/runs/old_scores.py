@@ -3,12 +3,14 @@
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from unitax.core.files import read_json
+from unitax.data.scoring import MeanOver, Rule
+from unitax.runs.resampling import Bootstrap, block_length, resample
 from unitax.runs.run import Run
 
 _NEARLY_DONE = 0.98  # the log gives the time spent only to about this precision
@@ -20,8 +22,18 @@ def upgraded(score: dict[str, Any], counts: dict[str, np.ndarray] | None, run: P
     if counts:
         hits, _, missed = counts["closed"].sum(0)
         absent = [name for name, pixels in zip(score["figures"]["iou"], hits + missed, strict=True) if not pixels]
-        score |= {"absent": absent}
+        rule, block = _rule(score, counts), block_length(counts)
+        score |= {"absent": absent, "block": block, "mean_over": rule.mean_over}
+        if block > 1:
+            score["resampled"] = resample(counts, rule, block)
     return score
+
+
+def _rule(score: dict[str, Any], counts: dict[str, np.ndarray]) -> Rule:
+    """The way of taking the mean that gives the stored draws."""
+    bootstrap, stored = Bootstrap(counts["key"], 1), score["resampled"]["miou"]
+    rules = [Rule(mean_over=over) for over in get_args(MeanOver)]
+    return min(rules, key=lambda rule: np.abs(bootstrap.means(counts["closed"], rule) - stored).max().round(5))
 
 
 def _done(run: Path, step: int) -> float:

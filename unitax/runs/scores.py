@@ -12,7 +12,9 @@ import numpy as np
 from unitax.core.errors import UnitaxError, require_format
 from unitax.core.files import digest, read_json, write_file, write_json
 from unitax.core.names import name_key
+from unitax.data.scoring import MeanOver
 from unitax.runs.old_scores import upgraded
+from unitax.runs.resampling import interval
 
 FORMAT = 2
 _SAME_FIGURE = 5e-4  # scoring the same files on another machine moves the mIoU by less than this
@@ -26,7 +28,7 @@ class Score:
     split: str
     figures: dict[str, Any]  # miou, miou_open, ood_share, images, iou and whatever else the benchmark reports
     basis: str  # a digest of the frames, their labels and the rule: scores compare only where it is equal
-    resampled: dict[str, list[float]]  # miou and miou_open over draws of the images, the same draws for every run
+    resampled: dict[str, list[float]]  # miou and miou_open over draws of the images, in blocks of `block`
     step: int = 0
     options: dict[str, Any] = field(default_factory=dict)  # those that differ from the defaults
     meanings: str = ""  # the taxonomy that was given in place of the run's, where that made a difference
@@ -38,6 +40,8 @@ class Score:
     labelled_by: str = ""  # the run that made the labels, where a model made them
     root: str = ""  # the folder that was scored, which tells a reader one content from another
     absent: list[str] = field(default_factory=list)  # scored classes with no pixel in the split's labels
+    block: int = 1  # how many neighbouring frames were drawn together
+    mean_over: MeanOver = "present"
     stored_at: str = field(default="", compare=False)  # in UTC
 
     @property
@@ -51,12 +55,11 @@ class Score:
 
     def interval(self, key: str = "miou") -> tuple[float, float]:
         """The 95% interval."""
-        low, high = np.quantile(self.resampled[key], [0.025, 0.975])
-        return float(low), float(high)
+        return interval(self.resampled[key])
 
     def summary(self) -> dict[str, Any]:
         """What `evaluate --json` prints."""
-        hidden = ("dataset", "figures", "resampled", "basis", "root", "stored_at")
+        hidden = ("dataset", "figures", "resampled", "basis", "root", "mean_over", "stored_at")
         details = {key: value for key, value in vars(self).items() if key not in hidden}
         return self.figures | {"miou_interval": self.interval()} | details
 

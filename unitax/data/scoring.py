@@ -5,11 +5,13 @@ from typing import Literal
 
 import numpy as np
 
+MeanOver = Literal["present", "true", "all"]  # the classes in truth or prediction; in the truth; all scored ones
+
 
 @dataclass(frozen=True)
 class Rule:
     void_is_miss: bool = True  # whether predicting an id that is not scored counts against the true class
-    mean_over: Literal["present", "true", "all"] = "present"  # classes in truth or prediction; in truth; all scored
+    mean_over: MeanOver = "present"
     size: tuple[int, int] | None = None  # (width, height) to which truth and prediction are resized
     with_accuracy: bool = False  # whether the final score is the mean of mIoU and pixel accuracy
 
