@@ -6,16 +6,17 @@ reads a value decides its type; only an empty value, `~` and `null` become None.
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from unitax.core.errors import UnitaxError
 from unitax.core.files import read_file
 
+# All three count a file as it would be with its aliases written out.
 MAX_BYTES = 16 << 20
 MAX_DEPTH = 32
-MAX_VALUES = 1_000_000  # counted with aliases expanded
+MAX_VALUES = 1_000_000
 
 
 class Text(str):
@@ -35,20 +36,25 @@ def where(value: object, default: object = "") -> str:
     return str(getattr(value, "where", "") or default)
 
 
-def read_yaml(path: Path) -> Table:
-    """The mapping at the top of a file."""
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
+def read_yaml(path: Path, stored: bool = False) -> Table:
+    """The mapping at the top of a file.
+
+    Args:
+        stored: unitax wrote it, perhaps out of several files, so it may have any size. Aliases stay limited.
+    """
+    if not stored and path.is_file() and path.stat().st_size > MAX_BYTES:
         raise UnitaxError(f"{path} is over the limit of {MAX_BYTES >> 20} MB for a YAML file. Is it the right file?")
-    top = parse_yaml(read_file(path), str(path))
+    top = parse_yaml(read_file(path), str(path), stored)
     if not isinstance(top, Table):
         raise UnitaxError(f"{path}:1: expected lines of 'key: value'" + (", but it is empty." if top is None else "."))
     return top
 
 
-def parse_yaml(content: str | bytes, origin: str = "") -> Any:
+def parse_yaml(content: str | bytes, origin: str = "", stored: bool = False) -> Any:
     """Without an `origin`, the values have no place of their own."""
     try:
-        return _Reader(yaml.parse(content, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), origin).document()
+        events = yaml.parse(content, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        return _Reader(events, origin, len(content) if stored else 0).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         began = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
@@ -62,26 +68,52 @@ def parse_yaml(content: str | bytes, origin: str = "") -> Any:
 
 def dump_yaml(data: object) -> str:
     """Plain data as block YAML, with the innermost lists and mappings each on one line."""
-    return yaml.safe_dump(data, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
 
 
 def inline_yaml(data: object) -> str:
     """Plain data as YAML on one line, quoted where it must be."""
-    style = '"' if not str(data).isprintable() or "\\" in repr(data) else None
-    line = yaml.safe_dump(
-        [data], default_flow_style=True, default_style=style, sort_keys=False, allow_unicode=True, width=1 << 30
+    line = yaml.dump(
+        [data], Dumper=_Dumper, sort_keys=False, default_flow_style=True, allow_unicode=True, width=1 << 30
     )
     return line.strip()[1:-1]
 
 
-class _Reader:
-    """Builds values from parser events, which lets it refuse deep nesting and alias bombs as it meets them."""
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    def ignore_aliases(self, data: object) -> bool:
+        return True
 
-    def __init__(self, events: Iterator[yaml.Event], origin: str) -> None:
+    def represent_text(self, text: str) -> yaml.Node:
+        """Only double quotes keep every kind of line break as it is."""
+        return self.represent_scalar("tag:yaml.org,2002:str", str(text), None if text.isprintable() else '"')
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+_Dumper.add_representer(Text, _Dumper.represent_text)
+
+
+class _Anchored(NamedTuple):
+    """A value with what each alias of it adds to the document."""
+
+    value: Any
+    values: int
+    characters: int
+    levels: int
+
+
+class _Reader:
+    """Builds values from parser events, which lets it refuse deep nesting and alias bombs as it meets them.
+
+    `yaml.compose` would build the whole tree, at any size, before a limit could be checked or a line named.
+    """
+
+    def __init__(self, events: Iterator[yaml.Event], origin: str, least_room: int) -> None:
         self.events = events
         self.origin = origin
-        self.anchors: dict[str, tuple[Any, int]] = {}
-        self.count = 0
+        self.most_values, self.most_characters = max(MAX_VALUES, least_room), max(MAX_BYTES, least_room)
+        self.anchors: dict[str, _Anchored] = {}
+        self.values = self.characters = 0
+        self.deepest = 0  # inside the value that is being read
 
     def document(self) -> Any:
         found = None
@@ -93,22 +125,42 @@ class _Reader:
                 found = value if found is None else found
         return found
 
-    def value(self, event: Any, depth: int, is_key: bool = False) -> Any:
-        place = f"{self.origin}:{event.start_mark.line + 1}" if self.origin else ""
-        before = self.count
-        self.count += 1
+    def count(self, place: str, values: int, characters: int, depth: int) -> None:
+        self.values += values
+        self.characters += characters
+        self.deepest = max(self.deepest, depth)
         if depth > MAX_DEPTH:
             raise UnitaxError(f"{place}: nested deeper than the limit of {MAX_DEPTH} levels.")
-        if self.count > MAX_VALUES:
-            raise UnitaxError(f"{place}: the file holds more than the limit of {MAX_VALUES:,} values.")
+        if self.values > self.most_values:
+            raise UnitaxError(f"{place}: the file holds more than the limit of {self.most_values:,} values.")
+        if self.characters > self.most_characters:
+            raise UnitaxError(
+                f"{place}: with its aliases written out, the file is over the limit of {self.most_characters >> 20} MB."
+            )
+
+    def value(self, event: Any, depth: int, is_key: bool = False) -> Any:
+        place = f"{self.origin}:{event.start_mark.line + 1}" if self.origin else ""
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise UnitaxError(
                     f"{place}: *{event.anchor} has no &{event.anchor} above it. Quote it if it is a name."
                 )
-            aliased, size = self.anchors[str(event.anchor)]
-            self.count += size
-            return aliased
+            anchored = self.anchors[str(event.anchor)]
+            self.count(place, anchored.values, anchored.characters, depth + anchored.levels)
+            return anchored.value
+        if not event.anchor:
+            return self.build(event, depth, place, is_key)
+        values, characters, deepest = self.values, self.characters, self.deepest
+        self.deepest = depth
+        value = self.build(event, depth, place, is_key)
+        self.anchors[event.anchor] = _Anchored(
+            value, self.values - values, self.characters - characters, self.deepest - depth
+        )
+        self.deepest = max(self.deepest, deepest)
+        return value
+
+    def build(self, event: Any, depth: int, place: str, is_key: bool) -> Any:
+        self.count(place, 1, len(getattr(event, "value", "")), depth)
         value: Text | Items | Table
         if isinstance(event, yaml.ScalarEvent):
             if not event.style and not is_key and event.value in ("", "~", "null"):
@@ -119,8 +171,6 @@ class _Reader:
         else:
             value = self.table(depth, place)
         value.where = place
-        if event.anchor:
-            self.anchors[event.anchor] = (value, self.count - before)
         return value
 
     def children(self) -> Iterator[yaml.Event]:
@@ -128,7 +178,7 @@ class _Reader:
             yield event
 
     def table(self, depth: int, place: str) -> Table:
-        table = Table()
+        table, merged = Table(), []
         for event in self.children():
             key = self.value(event, depth + 1, is_key=True)
             if not isinstance(key, Text):
@@ -136,8 +186,11 @@ class _Reader:
             if key in table:
                 first = next(earlier for earlier in table if earlier == key)
                 raise UnitaxError(f"{key.where}: duplicate key '{key}' (first at {first.where}). Keep one of them.")
-            table[key] = self.value(next(self.events), depth + 1)
-        if isinstance(table.get("<<"), Table):
-            for key, value in table.pop("<<").items():
-                table.setdefault(key, value)
+            value = self.value(next(self.events), depth + 1)
+            if key == "<<" and not getattr(event, "style", None) and isinstance(value, Table):  # quoted, it is a name
+                merged += value.items()
+            else:
+                table[key] = value
+        for key, value in merged:
+            table.setdefault(key, value)
         return table

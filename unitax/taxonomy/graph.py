@@ -1,11 +1,14 @@
 """How the classes of different datasets relate, and which rule made each universal class."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from io import BytesIO
 from typing import Any
 
+from unitax.core.names import join_names, printable
 from unitax.taxonomy.compiler import Taxonomy
+from unitax.taxonomy.source import OTHER
 
 RULES = {
     "alone": "only one dataset labels it",
@@ -13,6 +16,7 @@ RULES = {
     "subset": "a smaller class was cut out of a larger one",
     "overlap": "overlapping classes were split",
 }
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 class LabelGraph:
@@ -72,6 +76,20 @@ class LabelGraph:
         crossing = next((other for other in cutters if not self.members[other] < own), None)
         return ("overlap", [label, crossing]) if crossing else ("subset", [cutters[0], label])
 
+    def shadow_notes(self) -> list[str]:
+        """For each shadowed class, what a model will do instead."""
+        return [
+            f"{u.name} will be predicted as {u.shadowed_by}: both lie in {join_names(self.holders[u.name], 3)}, "
+            f"and only {u.shadowed_by} is also labelled without the other."
+            for u in self.taxonomy.classes
+            if u.shadowed_by and u.name != OTHER
+        ] + [
+            f"Things that no concept names ('{OTHER}') will be predicted as a known class such as {u.shadowed_by}, "
+            f"since they lie together in {join_names(self.holders[u.name], 3)}."
+            for u in self.taxonomy.classes
+            if u.shadowed_by and u.name == OTHER
+        ]
+
     def to_data(self, relations: bool = True) -> dict[str, Any]:
         """The compiled taxonomy, with each class's rule."""
         data, causes = self.taxonomy.to_data(), self.causes()
@@ -102,11 +120,12 @@ class LabelGraph:
         return graph
 
     def to_graphml(self) -> bytes:
+        """With the control characters that XML cannot hold spelt out."""
         import networkx
 
         file = BytesIO()
-        networkx.write_graphml(self.to_networkx(), file)
-        return file.getvalue()
+        networkx.write_graphml_xml(self.to_networkx(), file)
+        return _NOT_IN_XML.sub(lambda found: printable(found[0]), file.getvalue().decode()).encode()
 
 
 def explain(rule: str, labels: list[str]) -> str:

@@ -1,17 +1,19 @@
 """Reading taxonomy files: their syntax and `extends`, but not yet what the references mean."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from unitax.core.errors import UnitaxError, require_format
+from unitax.core.errors import UnitaxError, raise_all, require_format
 from unitax.core.files import locate
 from unitax.core.names import name_key, suggestion
 from unitax.core.yamlfile import Table, Text, read_yaml, where
 
 FORMAT = 1
 OTHER = "other"
+_SUFFIX = "_class"  # sets a concept apart from a word that is taken
 Label = tuple[str, str]  # the folded names of a dataset and of one of its classes
 
 
@@ -94,10 +96,10 @@ class Source:
         return {"format": FORMAT, **({"concepts": self.concepts} if self.concepts else {}), "datasets": datasets}
 
 
-def read_source(name: str | Path) -> Source:
-    """The taxonomy with this bundled name or path."""
+def read_source(name: str | Path, stored: bool = False) -> Source:
+    """The taxonomy with this bundled name or path. For `stored`, see `read_yaml`."""
     path = locate(name, "taxonomies")
-    files = {path.resolve(): read_yaml(path)}
+    files = {path.resolve(): read_yaml(path, stored)}
     while (base := (top := next(reversed(files.values()))).get("extends")) is not None:
         if not isinstance(base, Text):
             raise UnitaxError(f"{where(base)}: 'extends' takes one bundled name or path.")
@@ -113,21 +115,27 @@ def read_source(name: str | Path) -> Source:
         _extend(source, table)
     if not source.entries:
         raise UnitaxError(f"{path}:1: there are no datasets. Add 'datasets:' with each one's classes under it.")
+    _refuse_unbracketed_lists(source)
     return source
 
 
 def own_concepts(dataset: str, classes: Iterable[tuple[str, bool]]) -> Source:
     """A taxonomy for one dataset alone, from its (name, scored) classes: each scored class is its own concept."""
-    meanings = {
-        name_key(name): Meaning(name, (Term(concept_named(name)),) if scored else "ignore") for name, scored in classes
-    }
+    meanings, taken = {}, set()
+    for name, scored in classes:
+        concept = concept_named(name)
+        if scored:
+            while concept in taken:  # as for 'a/b' beside 'a or b'
+                concept += _SUFFIX
+            taken.add(concept)
+        meanings[name_key(name)] = Meaning(name, (Term(concept),) if scored else "ignore")
     return Source({}, {name_key(dataset): Entry(dataset, meanings)})
 
 
 def concept_named(name: str) -> str:
     """A class's name as a concept's, clear of the slash and the words that have a meaning of their own."""
     concept = name_key(name.replace("/", " or "))
-    return f"{concept}_class" if concept in ("ignore", "rest", OTHER) else concept
+    return concept + _SUFFIX if concept in ("ignore", "rest", OTHER) else concept
 
 
 def _extend(source: Source, table: Table) -> None:
@@ -155,6 +163,28 @@ def _extend(source: Source, table: Table) -> None:
         for label in meanings.keys() & base.meanings.keys():  # the first spelling of a name stays
             meanings[label] = replace(meanings[label], name=base.meanings[label].name)
         source.entries[key] = Entry(base.name, base.meanings | meanings, base.like, name.where)
+
+
+def _refuse_unbracketed_lists(source: Source) -> None:
+    """'x: car, van' is a slip, unless such a concept is declared or is spelt just as `own_concepts` spells it."""
+    with_comma = [
+        (meaning, term)
+        for entry in source.entries.values()
+        for meaning in entry.meanings.values()
+        for term in (() if isinstance(meaning.terms, str) else meaning.terms)
+        if "," in term.name and term.label is None
+    ]
+    meant = set(source.concepts)
+    for meaning, term in with_comma:
+        if re.fullmatch(f"{re.escape(concept_named(meaning.name))}({_SUFFIX})*", term.name):
+            meant.add(name_key(term.name))
+    raise_all(
+        [
+            f"{term.where}: '{term.name}' holds a comma. Several concepts go in brackets: [{term.name}]."
+            for _, term in with_comma
+            if name_key(term.name) not in meant
+        ]
+    )
 
 
 def _by_name(table: Any, form: str) -> dict[str, tuple[Text, Any]]:
@@ -185,8 +215,6 @@ def _meaning(name: Text, value: Any) -> Meaning:
 
 def _term(item: Any) -> Term:
     if isinstance(item, Text):
-        if "," in item and "/" not in item:
-            raise UnitaxError(f"{item.where}: '{item}' holds a comma. Several concepts go in brackets: [{item}].")
         return Term(str(item), where=item.where)
     if isinstance(item, Table):
         for key in item:
