@@ -18,7 +18,7 @@ import unitax
 from unitax.data.dataset import Dataset
 from unitax.discovery.audit import audit
 from unitax.discovery.evidence import gather_evidence
-from unitax.discovery.proposal import write_proposal
+from unitax.discovery.proposal import proposal_text
 from unitax.discovery.suggest import suggest
 from unitax.evaluation.model import count
 from unitax.inference.options import PLAIN
@@ -38,7 +38,8 @@ def main(run, name, split="train"):
     evaluated = time.perf_counter()
     evidence = gather_evidence(segmenter, hidden, frames, len(frames))
     with tempfile.TemporaryDirectory() as folder:
-        write_proposal(suggest(segmenter.source, [hidden.card], [evidence]), path := Path(folder, "t.yaml"))
+        path = Path(folder, "t.yaml")
+        path.write_text(proposal_text(suggest(segmenter.source, [hidden.card], [evidence]), path))
         cost = (time.perf_counter() - evaluated) / (evaluated - began)
         print(path.read_text())
         found = list(resolve(read_source(path))["hidden"].values())

@@ -9,7 +9,7 @@ from tests.helpers import TINY, flags, own_card
 from unitax.data.card import read_card
 from unitax.demo.datasets import TRAINING, demo_job, meanings
 from unitax.discovery.evidence import Evidence
-from unitax.discovery.proposal import write_proposal
+from unitax.discovery.proposal import proposal_text
 from unitax.discovery.suggest import suggest
 from unitax.taxonomy.graph import LabelGraph
 from unitax.taxonomy.source import read_source
@@ -103,7 +103,11 @@ def test_names_alone_draft_and_link_two_generations(cli, tmp_path):
     }
     text = (tmp_path / "t.yaml").read_text()
     assert "extends: all" in text and "Fork lifts: fork_lifts  # CHECK" in text and "void: ignore" in text
-    assert "exists" in cli(*command, fails=True).err
+    cli(*command)
+    (tmp_path / "t.yaml").write_text(f"{text}# read and approved\n")
+    assert "--force" in cli(*command, fails=True).err
+    cli(*command, "--force")
+    assert (tmp_path / "t.yaml").read_text() == text
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -124,7 +128,8 @@ def test_any_evidence_gives_a_file_that_compiles(tmp_path, seed):
         for c in cards
     ]
     evidence = [Evidence(c, taxonomy, pixels, None, []) for c, pixels in zip(cards, counts, strict=True)]
-    write_proposal(suggest(read_source(tmp_path / "base.yaml"), cards, evidence), tmp_path / "t.yaml")
+    proposal = suggest(read_source(tmp_path / "base.yaml"), cards, evidence)
+    (tmp_path / "t.yaml").write_text(proposal_text(proposal, tmp_path / "t.yaml"))
     assert list(unitax.compile_taxonomy(tmp_path / "t.yaml").datasets["y"]) == cards[1].names
 
 

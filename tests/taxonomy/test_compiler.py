@@ -216,3 +216,23 @@ def test_the_command_prints_and_writes_the_graph(cli, tmp_path, write):
     summary = " ".join(cli("compile-taxonomy", write(YARD), "--datasets", "yard_2024,viper").out.split())
     assert "yard_2024/road loses speed_bump" in summary
     assert "pickup overlap viper/truck overlaps yard_2024/background" in summary
+
+
+def test_the_command_replaces_only_its_own_untouched_files(cli, tmp_path, write):
+    command = ("compile-taxonomy", write("datasets: {a: {x: x}}"), "--out", tmp_path / "out")
+    cli(*command)
+    cli(*command)
+    written = (tmp_path / "out/compiled.json").read_text()
+    write("datasets: {a: {y: y}}")
+    (tmp_path / "out/explorer.html").write_text("mine")
+    assert "explorer.html" in cli(*command, fails=True).err
+    assert (tmp_path / "out/compiled.json").read_text() == written
+    cli(*command, "--force")
+    assert (tmp_path / "out/explorer.html").read_text() != "mine"
+
+
+def test_a_shadowed_class_is_explained_with_what_to_do(cli, write):
+    printed = cli("compile-taxonomy", write("datasets:\n a: {v: [car, van], bg: rest}\n b: {car: car, sky: sky}")).out
+    assert "van will be predicted as car: both lie in a/v" in printed
+    assert "('other') will be predicted as a known class such as sky, since they lie together in a/bg" in printed
+    assert "add a dataset that labels them apart" in printed

@@ -22,17 +22,18 @@ def suggest_taxonomy(
     split: shared.Split = "train",
     images: Images = 500,
     device: shared.Device = "auto",
+    force: shared.Force = False,
 ) -> None:
     """Draft the meanings of a new dataset's classes."""
     from unitax.cli.output import Terminal, say
-    from unitax.core.files import refuse_existing
+    from unitax.core.outputs import claim_file
     from unitax.data.dataset import open_datasets
     from unitax.discovery.evidence import gather_evidence
-    from unitax.discovery.proposal import write_proposal
+    from unitax.discovery.proposal import proposal_text
     from unitax.discovery.suggest import suggest
     from unitax.taxonomy.source import read_source
 
-    refuse_existing(out)
+    outputs = claim_file(out, "suggest-taxonomy", force)
     progress = Terminal()
     segmenter = shared.segmenter_from(run, device) if run else None
     chosen = segmenter.run.datasets(datasets, data_root) if segmenter else open_datasets(datasets, data_root)
@@ -43,7 +44,7 @@ def suggest_taxonomy(
         else []
     )
     proposal = suggest(base, [dataset.card for dataset in chosen], evidence)
-    write_proposal(proposal, out)
+    outputs.write(out, proposal_text(proposal, out))
     lines = [line for lines in proposal.datasets.values() for line in lines]
     say(f"Wrote {out}: {len(lines)} meanings, of which {sum(bool(line.doubt) for line in lines)} are marked CHECK.")
     say(f"Read it, then train with --taxonomy {out}.")

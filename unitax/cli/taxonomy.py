@@ -5,9 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from unitax.cli.arguments import Json
+from unitax.cli.arguments import Force, Json
 
 _MOST_LISTED = 400
+_MOST_NOTES = 10
 
 app = Typer()
 
@@ -19,18 +20,23 @@ def compile_taxonomy(
     json: Json = False,
     relations: Annotated[bool, Option(help="List every related pair of classes in the JSON.")] = True,
     out: Annotated[Path | None, Option(metavar="DIR", help="Write JSON, GraphML and an HTML explorer here.")] = None,
+    force: Force = False,
 ) -> None:
     """Turn class meanings into universal classes."""
     import sys
     from collections import Counter
+    from json import dumps
 
     from unitax.cli.output import say, say_json, say_table
-    from unitax.core.files import write_file, write_json
     from unitax.core.names import join_names
+    from unitax.core.outputs import Outputs
     from unitax.taxonomy.compiler import chosen_classes, partition
     from unitax.taxonomy.graph import RULES, LabelGraph, explain
     from unitax.taxonomy.source import read_source
 
+    if out:
+        outputs = Outputs(out, "compile-taxonomy", force)
+        outputs.claim(out / name for name in ("compiled.json", "graph.graphml", "explorer.html"))
     source = read_source(file)
     labels = chosen_classes(source, datasets)
     taxonomy = partition(labels)
@@ -38,9 +44,9 @@ def compile_taxonomy(
     if out:
         from unitax.report.explorer import explorer_page
 
-        write_json(out / "compiled.json", graph.to_data(relations))
-        write_file(out / "graph.graphml", graph.to_graphml())
-        write_file(out / "explorer.html", explorer_page(graph, source))
+        outputs.write(out / "compiled.json", dumps(graph.to_data(relations), indent=1) + "\n")
+        outputs.write(out / "graph.graphml", graph.to_graphml())
+        outputs.write(out / "explorer.html", explorer_page(graph, source))
         print(f"Wrote compiled.json, graph.graphml and explorer.html to {out}.", file=sys.stderr)
     if json:
         say_json(graph.to_data(relations))
@@ -59,5 +65,9 @@ def compile_taxonomy(
     counts = Counter(rule for rule, _ in causes.values())
     for rule, meaning in RULES.items():
         say(f"{counts[rule]:6,}  {rule}: {meaning}")
-    if shadowed := [universal.name for universal in taxonomy.classes if universal.shadowed_by]:
-        say(f"No label favours these {len(shadowed)} over the class that shadows them: {join_names(shadowed)}.")
+    if notes := graph.shadow_notes():
+        say()
+        say("\n".join(notes[:_MOST_NOTES]))
+        if len(notes) > _MOST_NOTES:
+            say(f"... and {len(notes) - _MOST_NOTES:,} more, in the column 'shadowed by'.")
+        say("Where you need to tell such a pair apart, add a dataset that labels them apart. Otherwise do nothing.")

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from unitax.core.files import bundled, write_file
+from unitax.core.files import bundled
 from unitax.core.names import printable
 from unitax.core.yamlfile import inline_yaml
 from unitax.discovery.suggest import Proposal
@@ -15,7 +15,8 @@ _HEAD = """\
 """
 
 
-def write_proposal(proposal: Proposal, out: Path) -> None:
+def proposal_text(proposal: Proposal, out: Path) -> str:
+    """The content for the file `out`, to which the path of the base is relative."""
     lines = [f"extends: {inline_yaml(_reference(proposal.base, out))}"]
     if proposal.concepts and proposal.base.concepts:  # declaring any would make the base's undeclared ones errors
         lines += ["", "concepts:", *(f"  {inline_yaml(n)}: {inline_yaml(d)}" for n, d in proposal.concepts.items())]
@@ -26,7 +27,7 @@ def write_proposal(proposal: Proposal, out: Path) -> None:
             comment = f"CHECK: {line.doubt}; {line.reason}" if line.doubt else line.reason
             name, meaning = inline_yaml(line.meaning.name), inline_yaml(line.meaning.to_data())
             lines.append(f"    {name}: {meaning}  # {printable(comment)}")
-    write_file(out, _HEAD + "\n".join(lines) + "\n")
+    return _HEAD + "\n".join(lines) + "\n"
 
 
 def _reference(base: Source, out: Path) -> str:
