@@ -1,4 +1,4 @@
-"""What a class's name suggests."""
+"""What the name of a class or a folder suggests."""
 
 import re
 from collections.abc import Iterable
@@ -19,6 +19,15 @@ _VOID = {
     "dontcare",
 }
 _BACKGROUND = {"background", "bg", "other", "rest", "misc"}
+_SPLITS = {
+    "train": ("train", "training"),
+    "val": ("validation", "validate", "valid", "val", "dev", "evaluation", "eval"),
+    "test": ("testing", "test", "holdout"),
+}
+SPLIT_WORDS = {word: split for split, words in _SPLITS.items() for word in words}
+SPLIT_WORD = re.compile(
+    rf"(?<![a-z])({'|'.join(SPLIT_WORDS)})(?=$|[^a-z]|annot|mask|label|image|img|gt|set|data)", re.I
+)
 # Common class names that no bundled dataset uses, as bare words.
 GROUPS = {
     "vehicle": ("car", "van", "pickup", "truck", "bus", "trailer", "caravan"),
@@ -50,6 +59,12 @@ def is_background(name: str) -> bool:
 def is_numbered(name: str) -> bool:
     """Whether a name says nothing, such as those that 'data init' makes up."""
     return re.fullmatch(r"(class|label|id|cls|c)?_?\d+|color_[0-9a-f]{6}", name_key(name)) is not None
+
+
+def split_named(text: str) -> str | None:
+    """'train', 'val' or 'test' for the first word in a name or path that means one, as in 'instances_val2017'."""
+    word = SPLIT_WORD.search(text)
+    return SPLIT_WORDS[word[1].casefold()] if word else None
 
 
 def nearly(name: str, known: Iterable[str]) -> str | None:
