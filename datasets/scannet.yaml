@@ -7,8 +7,8 @@ layouts:
   - {images: scene*/color/*, masks: scene*/label/*}
 splits:  # all scenes lie in one folder, and the official lists divide them
   train: {without: [val, benchmark]}
-  val: {only: scannet_val.txt}
-  benchmark: {images: [scannet_frames_test/scene*/color/*, scene*/color/*], only: scannet_test.txt}
+  val: {only: scannet_val.txt, partial: true}
+  benchmark: {images: [scannet_frames_test/scene*/color/*, scene*/color/*], only: scannet_test.txt, partial: true}
 exif: stored
 void: 0
 hint: These look like the raw ScanNet ids of the per-scan label archives, not NYU40 ids. Use scannet_frames_25k.

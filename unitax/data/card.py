@@ -82,6 +82,7 @@ class Split(Record):
     only: Names | None = None  # frames or their folders
     listed_in: str | None = None  # a list like `only` that comes with the data, by its path in the dataset's folder
     partial: bool = False  # the list may name frames that are not there
+    skip: Names = ()  # as the card's, for this split alone
     without: Names = ()  # other splits
 
 
@@ -129,6 +130,7 @@ class Card(Record):
     alpha: Literal["ignore", "ids"] | None = None  # what a mask's alpha channel is
     transparent: Id | None = None  # the id of a mask's transparent pixels
     undrawn: str = "background"  # the class of pixels that no shape covers, or 'void'
+    boxes: Literal["void", "fill"] = "void"
     no_mask: Literal["error", "skip", "background"] = "error"  # what an image without a mask is
     lenient: bool = False  # drop what `pixels`, `alpha`, `stray` and `partial` would have to account for
     stray: float = Field(default=0, ge=0, lt=1)
@@ -146,9 +148,15 @@ class Card(Record):
         owners: dict[Any, ClassRow] = {}
         by_color = self.layouts[0].encoding == "colors"
         for row in self.classes:
+            if not name_key(row.name):
+                raise ValueError(f"the class with id {row.id[0]} needs a name.")
             if by_color and row.color is None:
                 raise ValueError(f"the masks hold colours, so class '{row.name}' needs a 'color'.")
-            for key in [*(f"id {id}" for id in row.id), *([f"colour {row.color}"] if by_color else [])]:
+            for key in [
+                *(f"id {id}" for id in row.id),
+                *(f"the label '{label}'" for label in row.label),
+                *([f"colour {row.color}"] if by_color else []),
+            ]:
                 if name_key(owners.setdefault(key, row).name) != name_key(row.name):
                     raise ValueError(f"'{owners[key].name}' and '{row.name}' both have {key}. Change one.")
             if owners.setdefault(("name", name_key(row.name)), row).scored != row.scored:
@@ -231,7 +239,7 @@ class Card(Record):
             if not row["label"]:
                 del row["label"]
         # Keys that are not set stay out, so that stored digests remain valid as cards gain keys.
-        optional = {"pixels", "nodata", "threshold", "alpha", "transparent", "undrawn"}
+        optional = {"pixels", "nodata", "threshold", "alpha", "transparent", "undrawn", "boxes"}
         return keys | self.model_dump(mode="json", include=optional, exclude_defaults=True)
 
     def changed(self, **keys: Any) -> "Card":
@@ -244,10 +252,13 @@ class Card(Record):
         return data
 
 
-def read_card(name: str | Path) -> Card:
-    """The card with this bundled name or path, with its list files read in and its root made absolute."""
+def read_card(name: str | Path, stored: bool = False) -> Card:
+    """The card with this bundled name or path, with its list files read in and its root made absolute.
+
+    A `stored` card is one that unitax wrote, and may be of any size.
+    """
     path = locate(name, "datasets")
-    data = read_yaml(path)
+    data = read_yaml(path, stored)
     require_format(data.get("format", FORMAT), FORMAT, path)
     data.setdefault("name", path.stem)
     if isinstance(data.get("root"), str):

@@ -2,7 +2,8 @@
 
 A pattern is a path whose last part holds one `*` for the stem, and usually no extension: `gtFine/train/**/*_labelIds`.
 A folder part may hold `*`, or be `**` for any depth. A file's *key* is the folders that wildcards matched and its
-stem, joined by '/'. Images and masks pair by key. Letter case in a pattern does not matter.
+stem, joined by '/'. Images and masks pair by key. Letter case in a pattern does not matter. Where each frame has a
+folder, the last part needs no `*`.
 """
 
 import os
@@ -14,7 +15,8 @@ from pathlib import Path
 from unitax.core.errors import UnitaxError
 
 EXTENSIONS = ("png", "jpg", "jpeg", "bmp", "tif", "tiff", "webp", "gif", "ppm", "pgm", "pnm", "jfif", "avif", "jp2")
-_IMAGE = re.compile(rf"(.+)\.({'|'.join(EXTENSIONS)})", re.IGNORECASE | re.DOTALL)
+_ENDINGS, _FLAGS = "|".join(EXTENSIONS), re.IGNORECASE | re.DOTALL
+_IMAGE = re.compile(rf"(.+)\.({_ENDINGS})", _FLAGS)
 
 
 def entries(folder: str | Path) -> list[os.DirEntry[str]]:
@@ -29,19 +31,47 @@ def entries(folder: str | Path) -> list[os.DirEntry[str]]:
     return sorted(kept, key=lambda entry: entry.name)
 
 
-def match(base: str | Path, pattern: str) -> Iterator[tuple[str | None, str]]:
-    """The (key, path) of the images in the pattern's folders. The key is None where the name does not fit."""
+def match(base: str | Path, pattern: str, extension: str = "") -> Iterator[tuple[str | None, str]]:
+    """The (key, path) of the images in the pattern's folders. The key is None where the name does not fit.
+
+    With an `extension`, of those files instead. Their names may keep the image's, as in 'a.jpg.json'.
+    """
     *folders, last = (part for part in pattern.split("/") if part not in ("", "."))
-    if own := _IMAGE.fullmatch(last):
-        last, extension = own[1], own[2].lower()
-    else:
-        extension = None
-    stem = re.compile("(.+)".join(map(re.escape, last.split("*"))), re.IGNORECASE | re.DOTALL)
+    kind = re.compile(rf"(.+?)(?:\.(?:{_ENDINGS}))?\.({extension})", _FLAGS) if extension else _IMAGE
+    own = kind.fullmatch(last)
+    wanted = own[2].lower() if own else None
+    stem = re.compile("(.+)".join(map(re.escape, (own[1] if own else last).split("*"))), _FLAGS)
     for prefix, content in _folders(str(base), folders, "", frozenset()):
         for entry in content:
-            if (name := _IMAGE.fullmatch(entry.name)) and not entry.is_dir():
-                found = stem.fullmatch(name[1]) if extension in (None, name[2].lower()) else None
-                yield (prefix + found[1] if found else None), entry.path
+            if (name := kind.fullmatch(entry.name)) and not entry.is_dir():
+                found = stem.fullmatch(name[1]) if wanted in (None, name[2].lower()) else None
+                yield found and (prefix + found[1] if stem.groups else prefix[:-1]), entry.path
+
+
+def files_like(base: str | Path, pattern: str) -> list[str]:
+    """The files of any kind whose path fits."""
+    *folders, last = [part for part in pattern.split("/") if part not in ("", ".")] or [""]
+    if "*" not in pattern and os.path.isfile(exact := os.path.join(base, pattern)):
+        return [exact]
+    contents = _folders(str(base), folders, "", frozenset())
+    name = re.compile(".*".join(map(re.escape, last.split("*"))), _FLAGS)
+    return [
+        entry.path for _, content in contents for entry in content if name.fullmatch(entry.name) and entry.is_file()
+    ]
+
+
+def files_named(root: Path, pattern: str) -> list[str]:
+    """Those files from the shallowest top folders that have any."""
+    for level in tops(root):
+        if paths := [path for base in level for path in files_like(base, pattern)]:
+            return paths
+    return []
+
+
+def without_extension(name: str) -> str:
+    """Only an image's, as names such as 'frame.001' have dots of their own."""
+    stem, _, ending = name.rpartition(".")
+    return stem if stem and ending.lower() in EXTENSIONS else name
 
 
 def images_below(folder: str | Path) -> list[Path]:

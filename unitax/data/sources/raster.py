@@ -1,0 +1,101 @@
+"""One shape to a boolean patch. Only its bounding box is drawn, so the cost follows the shape and not the frame."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw
+from pycocotools import mask as coco_mask
+
+from unitax.data.images import opened
+
+LINE_WIDTH = 10  # of lines and dots, as LabelMe draws them
+
+
+class Window(NamedTuple):
+    top: int
+    left: int
+    height: int
+    width: int
+
+    @property
+    def area(self) -> int:
+        return self.height * self.width
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
+
+    def within(self, size: tuple[int, int]) -> "Window":
+        top, left = max(self.top, 0), max(self.left, 0)
+        bottom, right = min(self.top + self.height, size[0]), min(self.left + self.width, size[1])
+        return Window(top, left, max(bottom - top, 0), max(right - left, 0))
+
+    def cut(self, patch: np.ndarray, part: "Window") -> np.ndarray:
+        """From a patch that fills this window, the part in another."""
+        return patch[part._replace(top=part.top - self.top, left=part.left - self.left).slices]
+
+
+def window_around(points: np.ndarray, margin: int, size: tuple[int, int]) -> Window:
+    left, top = (math.floor(value) - margin for value in points.min(0).tolist())
+    right, bottom = (math.ceil(value) + margin + 1 for value in points.max(0).tolist())
+    return Window(top, left, bottom - top, right - left).within(size)
+
+
+def centred(rings: list[np.ndarray], window: Window) -> np.ndarray:
+    flat = [(ring - (window.left, window.top)).ravel().tolist() for ring in rings]
+    by_columns = coco_mask.decode([coco_mask.merge(coco_mask.frPyObjects(flat, window.height, window.width))])
+    return cv2.transpose(by_columns[..., 0].T).view(bool)
+
+
+def outlined(rings: list[np.ndarray], holes: list[np.ndarray], window: Window) -> np.ndarray:
+    picture = Image.new("L", (window.width, window.height))
+    for fill, group in ((1, rings), (0, holes)):
+        for ring in group:
+            ImageDraw.Draw(picture).polygon((ring - (window.left, window.top)).ravel().tolist(), fill)
+    return np.asarray(picture).view(bool)
+
+
+def line(points: np.ndarray, window: Window) -> np.ndarray:
+    return _stroked([np.concatenate([points[:1], points])], window)
+
+
+def dots(points: np.ndarray, window: Window) -> np.ndarray:
+    return _stroked(list(points[:, None].repeat(2, 1)), window)
+
+
+def _stroked(chains: list[np.ndarray], window: Window) -> np.ndarray:
+    patch = np.zeros((window.height, window.width), np.uint8)
+    moved = [np.rint(chain - (window.left, window.top)).astype(np.int32) for chain in chains]
+    cv2.polylines(patch, moved, False, (1,), LINE_WIDTH)
+    return patch.view(bool)
+
+
+def from_runs(lengths: np.ndarray, box: Window, by_columns: bool) -> tuple[Window, Callable[[Window], np.ndarray]]:
+    """The box without its empty first and last rows or columns, and what draws a part of that."""
+    step = box.height if by_columns else box.width
+    lengths = lengths.copy() if len(lengths) % 2 else np.append(lengths, 0)  # so that both ends lie outside
+    if len(lengths) == 1:
+        return box._replace(height=0, width=0), lambda window: np.zeros((0, 0), bool)
+    before, after = int(lengths[0]) // step, int(lengths[-1]) // step
+    lengths[[0, -1]] %= step
+    if by_columns:
+        box = box._replace(left=box.left + before, width=box.width - before - after)
+    else:
+        box = box._replace(top=box.top + before, height=box.height - before - after)
+
+    def draw(window: Window) -> np.ndarray:
+        patch = (np.arange(len(lengths)) % 2).astype(np.uint8).repeat(lengths).reshape(-1, step)
+        return box.cut(cv2.transpose(patch) if by_columns else patch, window).view(bool)
+
+    return box, draw
+
+
+def bitmap(name: str, content: bytes, box: Window, window: Window) -> np.ndarray:
+    with opened(name, content) as (picture, _):
+        stored = np.asarray(picture)
+    if stored.ndim == 3:
+        stored = stored[..., -1] if stored.shape[2] in (2, 4) else stored.max(2)
+    return box.cut(stored != 0, window)

@@ -1,0 +1,41 @@
+"""YOLO segmentation: one text file for each image, and a line for each shape. It has no drawing order."""
+
+from pathlib import Path
+
+import numpy as np
+
+from unitax.core.errors import UnitaxError
+from unitax.data.frame import Frame
+from unitax.data.sources.jsonfile import MAX_SHAPE_BYTES, read_limited
+from unitax.data.sources.shapes import Drawing, as_points, whole
+
+_MOST_OVERSHOOT = 0.5  # shapes do stick out of their image, but coordinates far beyond it are in pixels
+
+
+def read(frame: Frame, size: tuple[int, int]) -> Drawing:
+    """The file does not say what `size` the image has."""
+    content = read_limited(Path(frame.mask), MAX_SHAPE_BYTES)
+    try:
+        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UnitaxError(f"{frame.mask} is not text. Export it again.") from error
+    drawing = Drawing(frame.mask, size)
+    for number, line in enumerate(text.splitlines(), 1):
+        if words := line.split():
+            with drawing.shape(f"line {number}"):
+                drawing.label(whole(words[0]))
+                _add(drawing, words[1:])
+    return drawing
+
+
+def _add(drawing: Drawing, numbers: list[str]) -> None:
+    is_box = len(numbers) in (4, 5)  # the fifth is a confidence
+    shares = as_points(numbers[:4] if is_box else numbers)
+    if np.abs(shares - 0.5).max() > 0.5 + _MOST_OVERSHOOT:
+        raise ValueError("its coordinates are not shares of the image, from 0 to 1")
+    points = shares * drawing.size[::-1]
+    if is_box:
+        centre, sides = points
+        drawing.box([centre - sides / 2, centre + sides / 2])
+    else:
+        drawing.polygon([points])
