@@ -196,15 +196,15 @@ def test_wrong_shapes_and_labels_are_named(device):
 SCORED = torch.arange(4)[:, None] == torch.tensor([0, 0, 0, 1, 1, 2, 9, 9, 9, 9, 9])  # row 3 is empty
 
 
-def assert_decodes_plainly(logits, size):
+def assert_decodes_plainly(logits, size, scored=SCORED, least_clear=0.99):
     full = upsampled(logits, size)
-    table = torch.cat([SCORED, ~SCORED.any(0, keepdim=True)]).to(logits.device)
+    table = torch.cat([scored, torch.zeros(1, 11).bool(), ~scored.any(0, keepdim=True)]).to(logits.device)
     mass = torch.stack([full[:, row].logsumexp(1) for row in table], 1)
     best = mass[:, :-1].topk(2, 1)
     clear = (best.values[:, 0] - best.values[:, 1] > 1e-3) & ((mass[:, -1] - best.values[:, 0]).abs() > 1e-3)
-    assert clear.float().mean() > 0.99
-    *with_confidence, confidence = unitax.decode(logits, SCORED, size, confidence=True)
-    for rows, ood in (unitax.decode(logits, SCORED, size), with_confidence):
+    assert clear.float().mean() > least_clear
+    *with_confidence, confidence = unitax.decode(logits, scored, size, confidence=True)
+    for rows, ood in (unitax.decode(logits, scored, size), with_confidence):
         assert torch.equal(rows[clear], best.indices[:, 0][clear])
         assert torch.equal(ood[clear], (mass[:, -1] > best.values[:, 0])[clear])
     assert (confidence - (best.values[:, 0] - full.logsumexp(1)).exp()).abs().max() < 1e-4
@@ -224,9 +224,24 @@ def test_decoding_under_autocast_stays_exact_and_leaves_exact_cells_behind():
     assert_matches_plain(logits, *rest)
 
 
-def test_decoding_to_many_rows_adds_up_the_same(monkeypatch):
-    monkeypatch.setattr(decoding, "_MOST_DENSE_ROWS", 1)
-    assert_decodes_plainly(case((6, 10), (21, 37))[0], (21, 37))
+TABLES = {
+    "one class in each row": torch.eye(11).bool().flip(0),
+    "one row": torch.arange(11)[None] > 2,
+    "rows of mixed sizes": torch.arange(7)[:, None] == torch.tensor([5, 3, 9, 1, 3, 6, 0, 1, 4, 4, 4]),
+    "overlapping rows": torch.eye(9, 11).bool() | torch.eye(9, 11).roll(1, 1).bool(),
+}
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_decoding_with_any_table_and_memory_layout(table):
+    logits = case((6, 10), (21, 37))[0].contiguous(memory_format=torch.channels_last)
+    assert_decodes_plainly(logits, (21, 37), TABLES[table], least_clear=0.95)
+
+
+def test_the_first_of_equal_rows_wins():
+    table = torch.arange(4)[:, None] == torch.tensor([0, 3, 3, 1, 1, 2])
+    assert unitax.decode(torch.zeros(1, 6, 3, 3), table, (12, 12))[0].eq(1).all()
+    assert unitax.decode(torch.zeros(1, 6, 3, 3), torch.eye(6), (12, 12))[0].eq(0).all()
 
 
 def test_the_best_scored_class_is_right_when_all_underflow():

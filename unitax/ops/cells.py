@@ -6,6 +6,7 @@ slots. Cells do not depend on each other, so any number of them makes a tile.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from typing import Any
@@ -69,6 +70,8 @@ class Cells:
         self._pixels = (tensor(rows.pixels.ravel()), tensor(columns.pixels.ravel()))
         self._slots = (tensor(rows.slots), tensor(columns.slots))
         self.slots = self._shape[3] * self._shape[4]
+        self._sides = (rows.corners.shape[1], columns.corners.shape[1])
+        self._shares = (tensor(rows.taps[..., -1].T.copy()), tensor(columns.taps[..., -1].T.copy()))  # of far corners
 
         corners = rows.corners[:, None, :, None] * source[1] + columns.corners[None, :, None, :]
         starts = np.arange(batch)[:, None, None] * source[0] * source[1]
@@ -93,8 +96,33 @@ class Cells:
         """The taps [T, n, 4] and corners [T, 4, C] of some cells, from logits [B * h * w, C]."""
         return self._patterns.index_select(0, self._kinds[which]), functional.embedding(self.corners[which], flat)
 
+    def upsampler(self, which: Tensor, room: Tensor) -> Callable[[Tensor], Tensor]:
+        """From any values [C, B * h * w] to [C, n, T] for some cells. With classes first, two blends beat bmm.
+
+        Each result may lie in `room` and so replace the last. That spares asking the system for new pages each time.
+        """
+        _, rows, columns, tall, wide = self._shape
+        corners, count = self.corners.index_select(0, which).T.flatten(), len(which)
+        if self._sides[0] == 2:
+            down = self._shares[0][:, None, which // columns % rows].expand(tall, wide, count).contiguous()
+        if self._sides[1] == 2:
+            across = self._shares[1][:, which % columns]
+
+        def upsample(flat: Tensor) -> Tensor:
+            values = flat.gather(1, corners.expand(len(flat), -1)).view(len(flat), *self._sides, count)
+            if self._sides[1] == 2:
+                values = torch.lerp(values[:, :, :1], values[:, :, 1:], across)
+            if self._sides[0] == 2:
+                out = room[: len(flat) * down.numel()].view(len(flat), *down.shape)
+                values = torch.lerp(values[:, :1], values[:, 1:], down, out=out)
+            return values.flatten(1, 2)
+
+        return upsample
+
     def gather(self, image: Tensor, fill: float) -> Tensor:
         """[B, H, W] -> [N, n], with `fill` in empty slots."""
+        if self.slots == 1:
+            return image.reshape(-1, 1)
         batch, rows, columns, tall, wide = self._shape
         slots = _select(functional.pad(image, (0, 1, 0, 1), value=fill), *self._pixels)
         return slots.view(batch, rows, tall, columns, wide).transpose(2, 3).reshape(-1, self.slots)
@@ -102,6 +130,8 @@ class Cells:
     def scatter(self, values: Tensor) -> Tensor:
         """[N, n] -> [B, H, W]."""
         batch, rows, columns, tall, wide = self._shape
+        if self.slots == 1:
+            return values.view(batch, rows, columns)
         return _select(
             values.view(self._shape).transpose(2, 3).reshape(batch, rows * tall, columns * wide), *self._slots
         )
@@ -122,24 +152,18 @@ def cells_for(logits: Tensor, size: tuple[int, int]) -> Cells:
         return _cells(len(logits), (logits.shape[2], logits.shape[3]), size, logits.device, dtype)
 
 
-def flatten(logits: Tensor, order: Tensor | None = None, leading: int | None = None) -> Tensor:
+def flatten(logits: Tensor) -> Tensor:
     """[B, C, h, w] -> a new [B * h * w, C] of at least float32, in base 2, with each row's largest value at 0.
 
     Softmax ignores a shift that all classes share, and so does softmax after bilinear upsampling. A logit of -inf,
     which masks a class, becomes finite so that a tap of 0 cannot make it NaN.
-
-    Args:
-        order: the classes in another order, of which only the first `leading` count for the largest value.
     """
     last = logits.permute(0, 2, 3, 1)
     flat = last.new_empty(last.shape, dtype=torch.promote_types(logits.dtype, torch.float32))
     rows = max(1, tile_values(logits.device) // last[:, 0].numel())  # so that each pass finds the last in the cache
     for band, values in zip(flat.split(rows, 1), last.split(rows, 1), strict=True):
-        if order is None:
-            band.copy_(values)
-        else:
-            torch.gather(values.to(flat.dtype).contiguous(), 3, order.expand_as(values), out=band)
-        band.sub_(band[..., :leading].amax(3, keepdim=True).clamp_(min=-1e30)).mul_(LOG2_E).clamp_(min=-1e30)
+        band.copy_(values)
+        band.sub_(band.amax(3, keepdim=True).clamp_(min=-1e30)).mul_(LOG2_E).clamp_(min=-1e30)
     return flat.flatten(0, 2)
 
 

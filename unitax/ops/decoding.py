@@ -1,17 +1,22 @@
-"""From universal logits to one dataset's classes: sum the probabilities in each class, then take the best."""
+"""From universal logits to one dataset's classes: sum the probabilities in each class, then take the best.
+
+Here classes lie along the first axis, so that every sum and maximum runs over whole vectors of pixels. A *level* is
+the base-2 log of a mass. A row of one class needs no exponential, since its level is its logit.
+"""
 
 import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from unitax.core.errors import UnitaxError
-from unitax.ops.cells import FLOOR, UNDERFLOW, Cells, cells_for, checked_membership, flatten, product
+from unitax.ops.cells import FLOOR, LOG2_E, UNDERFLOW, Cells, cells_for, checked_membership, tile_values
 
 _MARGIN = 0.01  # a lead, in bits, that rounding cannot undo
-_CHUNK = 8192
-_MOST_DENSE_ROWS = 80
+_MASKED = -1e30  # stands for a logit of -inf, which a weight of 0 would turn into NaN
+_LEAST_SETTLED = 0.1  # with a smaller share of cells to spare, looking for them costs more than it saves
 
 
 @torch.no_grad()
@@ -28,8 +33,7 @@ def decode(
         confidence: adds a third result, the best row's probability as float [B, H, W].
     """
     membership = checked_membership(logits, membership)
-    held = membership.any(0)
-    if not held.any():
+    if not membership.any():
         raise UnitaxError("No row of membership holds any class, so there is nothing to decode to.")
     if size is not None and (isinstance(size, int) or len(size) != 2 or min(size) < 1):
         raise UnitaxError(f"size is (height, width), but got {size}.")
@@ -39,95 +43,145 @@ def decode(
     # Rows and the OOD flag travel together as 2 * row + flag.
     codes = torch.empty(len(cells), cells.slots, dtype=torch.int32, device=logits.device)
     with torch.autocast(logits.device.type, enabled=False):
-        decoder = _Decoder(logits, membership, held)
-        step = cells.per_tile(decoder.scored.shape[1])
+        decoder = _Decoder(logits, membership, cells)
         shares = decoder.scored.new_empty(codes.shape) if confidence else None
         waiting = torch.arange(len(cells), device=logits.device)
         if cells.slots > 4 and shares is None:
-            waiting = decoder.fill_settled(cells, codes, step * cells.slots)
-        for start in range(0, len(waiting), step):
-            which = waiting[start : start + step]
-            codes[which] = decoder.tile(cells, which, shares)
+            waiting = decoder.fill_settled(codes)
+        for start in range(0, len(waiting), decoder.per_tile):
+            which = waiting[start : start + decoder.per_tile]
+            codes.index_copy_(0, which, decoder.tile(which, shares).T)
     codes = cells.scatter(codes)
     found = (codes >> 1).long(), (codes & 1).bool()
     return found if shares is None else (*found, cells.scatter(shares))
 
 
+class _Rows:
+    """The rows of a table, largest first, with the classes in an order that makes their sums cheap."""
+
+    def __init__(self, membership: Tensor) -> None:
+        sizes, order = membership.sum(1).sort(descending=True, stable=True)
+        self.numbers = order[sizes > 0].int()  # in `membership`
+        table, held = membership[self.numbers], membership.any(0)
+        self.classes, self.foreign = table.nonzero()[:, 1], (~held).nonzero()[:, 0]
+        self.overlapping: Tensor | None = None
+        if len(self.classes) > held.sum():
+            self.classes, self.overlapping = held.nonzero()[:, 0], table[:, held]
+        lengths, counts = sizes[sizes > 1].unique_consecutive(return_counts=True)
+        self.blocks = list(zip(counts.tolist(), lengths.tolist(), strict=True))  # so many rows of so many classes
+
+    def levels(self, logits: Tensor) -> Tensor:
+        """Each row's level [K, ...] from the logits of `classes` [S, ...], which it spends."""
+        if self.overlapping is not None:
+            powers = logits.clamp_(min=FLOOR).exp2_()
+            return torch.tensordot(self.overlapping.to(logits.dtype), powers, 1).log2_()
+        if not self.blocks:
+            return logits
+        lengths = [rows * classes for rows, classes in self.blocks]
+        parts = logits[: sum(lengths)].clamp_(min=FLOOR).exp2_().split(lengths)
+        mass = torch.cat([part.unflatten(0, block).sum(1) for part, block in zip(parts, self.blocks, strict=True)])
+        levels = logits[-len(self.numbers) :]  # the rows of one class are in their place already
+        torch.log2(mass, out=levels[: len(mass)])
+        return levels
+
+
 class _Decoder:
-    """The logits, split into the scored classes and the foreign ones, in units of the best scored class.
+    """The logits as [classes, B * h * w], split into scored and foreign ones, in units of the best scored class.
 
     Both shortcuts here rest on one fact: between corners a logit is linear, and the log of a sum of classes is convex.
     """
 
-    def __init__(self, logits: Tensor, membership: Tensor, held: Tensor) -> None:
-        count = int(held.sum())
-        flat = flatten(logits, None if held[:count].all() else (~held).argsort(stable=True), count)
-        self.scored, self.foreign = flat[:, :count].contiguous(), flat[:, count:]
-        self.table = membership[:, held].to(flat.dtype)
-        self.pairs = self.table.nonzero().T.contiguous()
-        self.countdown = torch.arange(len(membership), 0, -1, dtype=flat.dtype, device=flat.device)[:, None]
-        # Interpolated, these two bound the log of the foreign mass: from below by Jensen's inequality, and from above.
-        self.bounds = flat.new_full((len(flat), 2), -1e30)
-        if others := self.foreign.shape[1]:
-            for bounds, part in zip(self.bounds.split(_CHUNK), self.foreign.split(_CHUNK), strict=True):
-                top = part.amax(1, keepdim=True)
-                bounds[:, 0] = part.mean(1).clamp_(min=-1e30) + math.log2(others)
-                bounds[:, 1] = (part - top).clamp_(min=FLOOR).exp2_().sum(1).log2_() + top[:, 0]
+    def __init__(self, logits: Tensor, membership: Tensor, cells: Cells) -> None:
+        self.cells, self.rows = cells, _Rows(membership)
+        self.most_values = tile_values(logits.device) // 4  # in a pass over the logits themselves
+        order, count = torch.cat([self.rows.classes, self.rows.foreign]), len(self.rows.classes)
+        first = logits.transpose(0, 1)
+        values = first.new_empty(first.shape, dtype=torch.promote_types(logits.dtype, torch.float32))
+        lines = max(1, self.most_values // first[:, :, 0].numel())  # so that each pass finds the last in the cache
+        for target, source in zip(values.split(lines, 2), first.split(lines, 2), strict=True):
+            band = source.contiguous().index_select(0, order).to(values.dtype)
+            band.sub_(band[:count].amax(0).clamp_(min=_MASKED)).mul_(LOG2_E)
+            torch.clamp(band, _MASKED, -_MASKED, out=target)
+        self.scored, self.foreign = values.flatten(1).tensor_split([count])
+        widest = max(count, len(self.foreign), 2)
+        self.per_tile = min(cells.per_tile(widest), len(cells))
+        self.room = values.new_empty(widest * cells.slots * self.per_tile)
 
-    def best(self, logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """From scored logits [P, S], which it spends: each row's mass [K, P], the largest [P], and its row [P]."""
-        powers = logits.clamp_(min=FLOOR).exp2_().T
-        if len(self.table) <= _MOST_DENSE_ROWS or not powers.is_cpu:
-            mass = self.table @ powers
-        else:  # the table is nearly all zeros, and multiplying by them would take most of the time
-            rows, classes = self.pairs
-            mass = powers.new_zeros(len(self.table), len(logits)).index_add_(0, rows, powers.contiguous()[classes])
-        largest = mass.amax(0)
-        # As argmax, but several times faster along this axis: the first of the rows that reach the largest mass.
-        row = len(mass) - torch.eq(mass, largest, out=torch.empty_like(mass)).mul_(self.countdown).amax(0).clamp_(min=1)
-        return mass, largest, row.int()
+        # Interpolated, these two bound the foreign level: from below by Jensen's inequality, and from above.
+        self.bounds = values.new_full((2, self.scored.shape[1]), _MASKED)
+        if others := len(self.foreign):
+            step = max(1, self.most_values // others)
+            for bounds, part in zip(self.bounds.split(step, 1), self.foreign.split(step, 1), strict=True):
+                top = part.amax(0)
+                bounds[0] = part.mean(0) + math.log2(others)
+                bounds[1] = _mass(part.clone(), top).log2_() + top
 
-    def tile(self, cells: Cells, which: Tensor, shares: Tensor | None) -> Tensor:
-        """The codes [T, n] of some cells. Their best rows' probabilities go into `shares` [N, n]."""
-        taps, corners = cells.load(self.scored, which)
-        logits = product(taps, corners).flatten(0, 1)
-        _, largest, row = self.best(logits)
-        level = largest.log2()
-        if largest.min() < UNDERFLOW:  # neighbours disagree so much that each pixel needs a unit of its own
-            logits = product(taps, corners).flatten(0, 1)
-            top = logits.amax(1)
-            _, largest, row = self.best(logits.sub_(top[:, None]))
-            level = largest.log2() + top
-        row, level = row.view(len(which), -1), level.view(len(which), -1)
+    def tile(self, which: Tensor, shares: Tensor | None) -> Tensor:
+        """The codes [n, T] of some cells. Their best rows' probabilities go into `shares` [N, n]."""
+        upsample = self.cells.upsampler(which, self.room)
+        logits = upsample(self.scored)
+        levels = self.rows.levels(logits)
+        best, row = _largest(levels)
+        level = best
+        if best.min() < math.log2(UNDERFLOW):  # neighbours disagree so much that each pixel needs a unit of its own
+            logits = upsample(self.scored)
+            unit = logits.amax(0)
+            levels = self.rows.levels(logits.sub_(unit))
+            best, row = _largest(levels)
+            level = best + unit
+        codes = 2 * self.rows.numbers.index_select(0, row.flatten()).view_as(row)
+
         if shares is not None:
-            foreign = product(taps, self.foreign[cells.corners[which]]).sub_(level[..., None])
-            foreign = foreign.clamp_(FLOOR, -FLOOR).exp2_().sum(2)
-            shares[which] = ((logits.sum(1) / largest).view_as(foreign) + foreign).reciprocal_().clamp_(max=1)
-            return 2 * row + (foreign > 1)
-        if not self.foreign.shape[1]:
-            return 2 * row
+            scored = _mass(levels, best) if self.rows.overlapping is None else logits.sum(0) / best.exp2()
+            foreign = _mass(upsample(self.foreign), level)
+            shares.index_copy_(0, which, (scored + foreign).reciprocal_().clamp_(max=1).T)
+            return codes + (foreign > 1)
+        if not len(self.foreign):
+            return codes
 
         # The foreign classes are upsampled only where their bounds leave the answer open.
-        low, high = (self.bounds[cells.corners[which]].transpose(1, 2) @ taps.transpose(1, 2)).unbind(1)
+        low, high = upsample(self.bounds)
         ood = low > level + _MARGIN
-        unsure = (~ood & (high > level - _MARGIN)).any(1).nonzero().squeeze(1)
-        for some in unsure.split(cells.per_tile(self.foreign.shape[1])):
-            logits = product(taps[some], self.foreign[cells.corners[which[some]]])
-            ood[some] = logits.sub_(level[some, :, None]).clamp_(FLOOR, 1).exp2_().sum(2) > 1
-        return 2 * row + ood
+        unsure = (~ood & (high > level - _MARGIN)).any(0).nonzero().squeeze(1)
+        if len(unsure):
+            foreign = self.cells.upsampler(which[unsure], self.room)(self.foreign)
+            ood[:, unsure] = _mass(foreign, level[:, unsure]) > 1
+        return codes + ood
 
-    def fill_settled(self, cells: Cells, codes: Tensor, step: int) -> Tensor:
+    def fill_settled(self, codes: Tensor) -> Tensor:
         """Decide the cells whose corners prove one answer for all their pixels, and return the indexes of the others.
 
         If one class alone outweighs every other row and the foreign mass at all four corners, it does so between them.
         """
-        witnesses, rows = [], []
-        for logits, bounds in zip(self.scored.split(step), self.bounds.split(step), strict=True):
-            mass, _, row = self.best(logits.clone())
-            rival = torch.maximum(mass.scatter_(0, row[None].long(), 0).amax(0).log2_(), bounds[:, 1])
+        corners, step = self.cells.corners, max(1, self.most_values // len(self.scored))
+        best_class = _largest(self.scored)[1][corners]
+        alike = (best_class == best_class[:, :1]).all(1)
+        if alike.sum() < _LEAST_SETTLED * len(alike):
+            return torch.arange(len(alike), device=alike.device)
+        leads, rows = [], []
+        for part, bounds in zip(self.scored.split(step, 1), self.bounds.split(step, 1), strict=True):
+            levels = self.rows.levels(part.clone(memory_format=torch.contiguous_format))
+            row = _largest(levels)[1]
+            rival = torch.maximum(levels.scatter_(0, row[None], _MASKED).amax(0), bounds[1])
             # The best class has the logit 0. If no other row reaches that, it lies in the best row.
-            witnesses.append(torch.where(rival < -_MARGIN, logits.argmax(1), -1))
-            rows.append(row)
-        witness = torch.cat(witnesses)[cells.corners]
-        codes.copy_(2 * torch.cat(rows)[cells.corners[:, :1]])
-        return ((witness != witness[:, :1]).any(1) | (witness[:, 0] < 0)).nonzero().squeeze(1)
+            leads.append(rival < -_MARGIN)
+            rows.append(self.rows.numbers[row])
+        codes.copy_(2 * torch.cat(rows)[corners[:, :1]])
+        return (~(alike & torch.cat(leads)[corners].all(1))).nonzero().squeeze(1)
+
+
+def _mass(levels: Tensor, unit: Tensor) -> Tensor:
+    """The summed mass of `levels` [C, ...], which it spends, as a multiple of the level `unit` [...]."""
+    return levels.sub_(unit).clamp_(FLOOR, -FLOOR).exp2_().sum(0)
+
+
+def _largest(values: Tensor) -> tuple[Tensor, Tensor]:
+    """As `values.max(0)`, which a CPU does not vectorise. It does vectorise pooling, with the pixels as channels."""
+    if not values.is_cpu:
+        return values.max(0)
+    pixels = values.shape[1:]
+    columns = math.gcd(pixels.numel(), 16)  # threads share the work by columns
+    image = values.reshape(1, len(values), columns, -1).permute(0, 3, 1, 2)
+    largest, index = functional.max_pool2d(image, (len(values), 1), return_indices=True)
+    index = index.permute(0, 2, 3, 1).reshape(pixels) >> columns.bit_length() - 1
+    return largest.permute(0, 2, 3, 1).reshape(pixels), index
