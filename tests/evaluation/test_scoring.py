@@ -63,6 +63,7 @@ def test_scannet_samples_pixel_centres_at_640x480():
 
 
 @pytest.mark.parametrize("name", ["cityscapes", "kitti"])
+@pytest.mark.slow
 def test_all_four_figures_equal_the_official_scorer(tmp_path, monkeypatch, name):
     from cityscapesscripts.evaluation import evalPixelLevelSemanticLabeling as scorer
 
@@ -148,6 +149,7 @@ def test_missing_and_double_predictions_are_named(tmp_path):
         evaluate_predictions(folder, dataset)
 
 
+@pytest.mark.slow
 def test_all_seven_train_and_evaluate_together_and_so_does_an_eighth(cli, seven_run, seven_root, tmp_path):
     run = shutil.copytree(seven_run, tmp_path / "run")
     scores = json.loads(cli("evaluate", run, "--json").out)
@@ -172,6 +174,7 @@ FIRST_ENTRY = {
 
 
 @pytest.mark.parametrize("name", SEVEN)
+@pytest.mark.slow
 def test_a_submission_has_its_servers_layout_and_ids(cli, seven_run, tmp_path, name):
     command = ("submission", seven_run, "--datasets", name, "--out", tmp_path / "s.zip")
     assert "has 3 test images" in cli(*command, fails=True).err
@@ -197,6 +200,7 @@ def test_the_submission_check_finds_each_fault(tmp_path):
     assert [fault.split()[0] for fault in faults] == ["a.png", "sub/a.png", "b.png", "c.png", "d.png"]
 
 
+@pytest.mark.slow
 def test_trained_frames_are_marked_under_any_split(cli, seven_run, seven_root, tmp_path):
     card = read_card("kitti").changed(root=str(seven_root / "kitti"), splits={"val": {"folder": "training"}})
     (tmp_path / "kitti.yaml").write_text(json.dumps(card.to_data()))
@@ -205,6 +209,7 @@ def test_trained_frames_are_marked_under_any_split(cli, seven_run, seven_root, t
     assert "never ranked" not in cli("evaluate", run, "--datasets", "kitti").out
 
 
+@pytest.mark.slow
 def test_scores_under_other_meanings_are_kept_apart(cli, seven_run, tmp_path):
     run = shutil.copytree(seven_run, tmp_path / "run", ignore=shutil.ignore_patterns("scores"))
     for name, meanings in (("same", "{sky: sky}"), ("swapped", "{sky: wall, wall: sky}")):

@@ -79,10 +79,13 @@ def tint(image: np.ndarray, rows: np.ndarray, colors: Sequence[Color]) -> np.nda
     return np.where(painted.any(2, keepdims=True), blend(image, painted), image)
 
 
+def grey(image: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+
+
 def highlight(image: np.ndarray, where: np.ndarray, color: Color) -> np.ndarray:
     """The image in grey, with the pixels that are true in `where` [H, W] in a colour."""
-    grey = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-    return tint(grey, where.astype(bool).astype(np.int8) - 1, [color])
+    return tint(grey(image), where.astype(bool).astype(np.int8) - 1, [color])
 
 
 def shrink(picture: np.ndarray, longest: int) -> np.ndarray:

@@ -36,3 +36,9 @@ def mean(ious: np.ndarray) -> np.ndarray:
     """Over the last axis, without NaNs; NaN where there is nothing else."""
     count = np.isfinite(ious).sum(-1)
     return np.nansum(ious, -1) / np.where(count > 0, count, np.nan)
+
+
+def right_shares(outcomes: np.ndarray) -> np.ndarray:
+    """[...] the share of the scored pixels that are right, from outcomes [..., 3, K]; NaN where there are none."""
+    hits, _, missed = np.moveaxis(outcomes.sum(-1), -1, 0)
+    return hits / np.where(hits + missed > 0, hits + missed, np.nan)
