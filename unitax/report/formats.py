@@ -7,8 +7,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from unitax.core.errors import UnitaxError
-from unitax.core.files import write_file
 from unitax.core.names import printable
+from unitax.core.outputs import claim_file
 from unitax.report.leaderboard import Leaderboard
 from unitax.report.summary import options_text
 
@@ -25,10 +25,10 @@ _LATEX = {
 }
 
 
-def write_leaderboard(board: Leaderboard, path: Path) -> None:
+def write_leaderboard(board: Leaderboard, path: Path, force: bool = False) -> None:
     if path.suffix.lower() not in FORMATS:
         raise UnitaxError(f"Cannot tell the format of {path}. End its name with one of: {', '.join(FORMATS)}.")
-    write_file(path, FORMATS[path.suffix.lower()](board))
+    claim_file(path, "leaderboard", force).write(path, FORMATS[path.suffix.lower()](board))
 
 
 def _html(board: Leaderboard) -> str:
@@ -76,6 +76,7 @@ def _csv(board: Leaderboard) -> str:
 
     def text(cell: object) -> object:
         """A spreadsheet would run a cell that starts like a formula."""
+        cell = ", ".join(cell) if isinstance(cell, list) else cell
         return re.sub(r"^(?=\s*[=+\-@])", "'", printable(cell)) if isinstance(cell, str) else cell
 
     rows = []

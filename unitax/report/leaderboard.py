@@ -1,60 +1,66 @@
-"""Runs side by side. Only scores that were made in the same way on the same frames are ranked together."""
+"""Runs side by side. Only scores that were made in the same way on the same files are ranked together."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from unitax.core.errors import UnitaxError
-from unitax.core.names import choose, percent, split_commas
+from unitax.core.names import percent
 from unitax.core.progress import SILENT, Progress
-from unitax.report.summary import options_text
-from unitax.runs.run import Run, is_run
-from unitax.runs.scores import Score, latest_scores
+from unitax.report.published import PUBLISHED
+from unitax.report.results import Result, read_results, run_title, versions
+from unitax.report.summary import TextTable, absent_text, progress_text
+from unitax.runs.resampling import interval
+from unitax.runs.scores import Score
 
-
-@dataclass(frozen=True)
-class TextTable:
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-
-
-PUBLISHED = [
-    TextTable(
-        "Published: RVC 2020 mIoU on the test servers, not comparable with local scores",
-        ["method", "ade20k", "cityscapes", "kitti", "vistas", "scannet", "viper", "wilddash"],
-        [
-            ["SN_RN152pyrx8_RVC", "31.1", "74.7", "63.9", "40.4", "54.6", "62.5", "45.4"],
-            ["MSeg1080_RVC", "33.2", "80.7", "62.6", "34.2", "48.5", "40.7", "35.2"],
-        ],
-    ),
-    TextTable(
-        "Published: WildDash 2 on its test server, not comparable with local scores",
-        ["method", "class mIoU", "IoU negative"],
-        [
-            ["SN_RN152pyrx8_RVC", "45.4", "32.5"],
-            ["seamseg_rvcsubset", "37.9", "30.5"],
-            ["seamseg_mvd_ss", "37.1", "26.6"],
-            ["MSeg1080_RVC", "35.2", "24.7"],
-            ["EffPS_b1bs4sem_RVC", "32.2", "20.4"],
-        ],
-    ),
-]
+_MARKS = {
+    "*": "A score with * is on a dataset that the run was not trained on.",
+    "!": "A score with ! is on frames that the run was trained on, and is not ranked.",
+    "^": "A score with ^ is on labels that a model made, and is not ranked.",
+    "?": "A score with ? has the frames and labels of the others, but no record of its images. 'evaluate' makes one.",
+}
 
 
 @dataclass
 class Entry:
-    """A run's scores under one set of options, by dataset."""
+    """A run's scores under one set of options, at most one for each dataset."""
 
-    run: str
-    scores: dict[str, Score]
+    results: list[Result]
     rank: int | None = None
     within_noise: bool = False  # of the entry above it
+
+    @property
+    def run(self) -> str:
+        return run_title(self.results)
+
+    @property
+    def scores(self) -> dict[str, Score]:
+        return {result.score.dataset: result.score for result in self.results}
+
+    @property
+    def ranked(self) -> bool:
+        return all(result.ranked for result in self.results)
+
+    @property
+    def title(self) -> str:
+        least = min(self.scores.values(), key=lambda score: score.done)
+        return self.run if least.finished else f"{self.run} (unfinished: {progress_text(least)})"
+
+    @property
+    def place(self) -> str:
+        return f"{'~' * self.within_noise}{self.rank or '-'}"
+
+    def means(self, metric: str) -> tuple[float, float]:
+        """The mean and the harmonic mean over the datasets."""
+        values = np.array([result.score.figures[metric] for result in self.results])
+        return float(values.mean()), float(len(values) / (1 / values).sum()) if values.all() else 0.0
+
+
+Grid = list[list[Entry]]  # columns, each with the entries of one dataset alone
 
 
 @dataclass(frozen=True)
@@ -62,82 +68,103 @@ class Leaderboard:
     metric: str
     split: str
     groups: list[list[Entry]]  # each is ranked by itself
+    grids: dict[str, Grid]  # by options, for runs that share only some of their datasets
     published: list[TextTable] = field(default_factory=list)
 
-    def means(self, entry: Entry) -> tuple[float, float]:
-        """The mean and the harmonic mean over the entry's datasets."""
-        values = np.array([score.figures[self.metric] for score in entry.scores.values()])
-        return float(values.mean()), float(len(values) / (1 / values).sum()) if values.all() else 0.0
-
     def tables(self) -> list[TextTable]:
-        tables, bases = [], defaultdict(set)
-        for score in (score for group in self.groups for score in group[0].scores.values()):
-            bases[score.dataset].add(score.basis)
-        for group in self.groups:
-            scores = group[0].scores
-            marks = {name: f", labels {s.basis[:6]}" * (len(bases[name]) > 1) for name, s in scores.items()}
-            sizes = ", ".join(f"{name} ({s.figures['images']} images{marks[name]})" for name, s in scores.items())
-            options = options_text(next(iter(scores.values())).options)
-            title = f"{'Open ' if self.metric == 'miou_open' else ''}mIoU on {self.split}: {sizes}"
-            rows = [
-                [
-                    entry.run,
-                    *map(self._cell, entry.scores.values()),
-                    *map(percent, self.means(entry)),
-                    f"{'~' * entry.within_noise}{entry.rank or '-'}",
-                ]
-                for entry in group
-            ]
-            header = ["run", *scores, "mean", "harmonic mean", "rank"]
-            tables.append(TextTable(f"{title}; {options}" if options else title, header, rows))
-        return tables + self.published
-
-    def _cell(self, score: Score) -> str:
-        mark = "!" if score.trained_split else "" if score.trained_dataset else "*"
-        low, high = map(percent, score.interval(self.metric))
-        return f"{percent(score.figures[self.metric])}{mark} ({low} to {high})"
+        """A table of one score is left out where a grid shows that score."""
+        groups = [g for g in self.groups if len(g) * len(g[0].results) > 1 or g[0].results[0].options not in self.grids]
+        return [*map(self._grid_table, self.grids.values()), *map(self._group_table, groups), *self.published]
 
     def notes(self) -> list[str]:
-        entries = [entry for group in self.groups for entry in group]
-        scores = [score for entry in entries for score in entry.scores.values()]
+        entries = [entry for group in self._rankings for entry in group]
+        marks = "".join(map(_marks, self._results))
         notes = {
-            "In brackets: the 95% interval from resampling images. Ranks follow the mean.": True,
+            "In brackets: the 95% interval from resampling frames, in blocks where neighbours are alike.": True,
+            "Ranks follow the mean.": not self.grids,
+            "After #: the rank on that dataset. In the other tables, ranks follow the mean.": bool(self.grids),
             "A rank with ~ is within the noise of the one above it.": any(entry.within_noise for entry in entries),
-            "A score with * is on a dataset that the run was not trained on.": not all(
-                s.trained_dataset for s in scores
-            ),
-            "A score with ! is on a split that the run was trained on, and is not ranked.": any(
-                s.trained_split for s in scores
-            ),
-            "The tables differ in datasets, frames, labels or options, so each is ranked by itself.": len(self.groups)
-            > 1,
+            **{note: mark in marks for mark, note in _MARKS.items()},
+            "An unfinished run is not ranked.": not all(result.score.finished for result in self._results),
+            "The tables differ in datasets, files or options, so each is ranked by itself.": len(self.groups) > 1,
         }
-        return [note for note, applies in notes.items() if applies]
+        absent = {absent_text(self._name(result), result.score) for result in self._results if result.score.absent}
+        return [
+            *(note for note, applies in notes.items() if applies),
+            *(f"{name} {mark} is {origin}." for (name, mark), origin in self._versions.items()),
+            *sorted(absent),
+        ]
 
     def records(self) -> list[dict[str, Any]]:
         """One plain record for each entry, with fractions."""
+        places = {entry.results[0]: entry for grid in self.grids.values() for column in grid for entry in column}
         return [
             {
                 "run": entry.run,
                 "group": number,
                 "rank": entry.rank,
                 "within_noise": entry.within_noise,
-                **dict(zip(("mean", "harmonic_mean"), self.means(entry), strict=True)),
-                "options": next(iter(entry.scores.values())).options,
-                "datasets": {
-                    name: {
-                        self.metric: score.figures[self.metric],
-                        **dict(zip(("low", "high"), score.interval(self.metric), strict=True)),
-                        "images": score.figures["images"],
-                        "trained_dataset": score.trained_dataset,
-                        "trained_split": score.trained_split,
-                    }
-                    for name, score in entry.scores.items()
-                },
+                **dict(zip(("mean", "harmonic_mean"), entry.means(self.metric), strict=True)),
+                "options": entry.results[0].score.options,
+                "done": min(score.done for score in entry.scores.values()),
+                "datasets": {r.score.dataset: self._record(r, places.get(r)) for r in entry.results},
             }
             for number, group in enumerate(self.groups, 1)
             for entry in group
         ]
+
+    def _record(self, result: Result, in_grid: Entry | None) -> dict[str, Any]:
+        score = result.score
+        facts = ("trained_dataset", "trained_split", "labelled_by", "content", "root", "absent")
+        return {
+            self.metric: score.figures[self.metric],
+            **dict(zip(("low", "high"), score.interval(self.metric), strict=True)),
+            "images": score.figures["images"],
+            **{fact: getattr(score, fact) for fact in facts},
+            **({"rank": in_grid.rank, "within_noise": in_grid.within_noise} if in_grid else {}),
+        }
+
+    def _group_table(self, group: list[Entry]) -> TextTable:
+        rows = [
+            [entry.title, *map(self._cell, entry.results), *map(percent, entry.means(self.metric)), entry.place]
+            for entry in group
+        ]
+        header = ["run", *map(self._name, group[0].results), "mean", "harmonic mean", "rank"]
+        return TextTable(self._title(group[0].results), header, rows)
+
+    def _grid_table(self, grid: Grid) -> TextTable:
+        rows: dict[str, list[str]] = defaultdict(lambda: [""] * len(grid))
+        for index, column in enumerate(grid):
+            for entry in column:
+                rows[entry.title][index] = self._cell(entry.results[0]) + (f" #{entry.place}" if entry.rank else "")
+        fullest_first = sorted(rows, key=lambda run: rows[run].count(""))
+        heads = [column[0].results[0] for column in grid]
+        header = ["run", *map(self._name, heads)]
+        return TextTable(self._title(heads, " by dataset"), header, [[run, *rows[run]] for run in fullest_first])
+
+    def _title(self, heads: list[Result], how: str = "") -> str:
+        sizes = ", ".join(f"{self._name(head)} ({head.score.figures['images']} images)" for head in heads)
+        title = f"{'Open ' if self.metric == 'miou_open' else ''}mIoU on {self.split}{how}: {sizes}"
+        return f"{title}; {heads[0].options}" if heads[0].options else title
+
+    def _name(self, result: Result) -> str:
+        return " ".join(result.data) if result.data in self._versions else result.score.dataset
+
+    def _cell(self, result: Result) -> str:
+        low, high = map(percent, result.score.interval(self.metric))
+        return f"{percent(result.score.figures[self.metric])}{_marks(result)} ({low} to {high})"
+
+    @property
+    def _rankings(self) -> list[list[Entry]]:
+        return [*self.groups, *(column for grid in self.grids.values() for column in grid)]
+
+    @property
+    def _results(self) -> list[Result]:
+        return [result for group in self.groups for entry in group for result in entry.results]
+
+    @cached_property
+    def _versions(self) -> dict[tuple[str, str], str]:
+        return versions(self._results)
 
 
 def build_leaderboard(
@@ -149,66 +176,56 @@ def build_leaderboard(
     progress: Progress = SILENT,
 ) -> Leaderboard:
     """The latest scores of runs, or of the runs in folders."""
-    scores = {name: [s for s in latest_scores(run.folder) if s.split == split] for name, run in _runs(folders).items()}
-    if datasets:
-        known = {score.dataset: score.dataset for found in scores.values() for score in found}
-        wanted = {choose(name, known, f"dataset with {split} scores") for name in split_commas(datasets)}
-        scores = {name: [score for score in found if score.dataset in wanted] for name, found in scores.items()}
-    if not any(scores.values()):
-        raise UnitaxError(
-            f"None of these runs has a score on '{split}'. Make some: unitax evaluate RUN --split {split}"
-        )
-    groups = defaultdict(list)
-    for name, found in scores.items():
-        if not found:
-            progress.notice(f"{name} is left out: it has no such score. Make one with 'unitax evaluate'.")
-        for entry in _entries(name, found):
-            groups[tuple((d, s.basis, options_text(s.options)) for d, s in entry.scores.items())].append(entry)
-    board = Leaderboard(
-        metric, split, sorted(groups.values(), key=lambda g: (-len(g), -len(g[0].scores))), PUBLISHED * published
-    )
-    for group in board.groups:
-        _rank(board, group)
-    return board
+    by_options = defaultdict(list)
+    for result in read_results(folders, split, datasets, progress):
+        by_options[result.options].append(result)
+    groups, grids = [], {}
+    for options, results in sorted(by_options.items()):
+        ranked = _ranked_groups(_entries(results), metric)
+        columns = _ranked_groups([Entry([result]) for result in results], metric)
+        if len(columns) < sum(len(group[0].results) for group in ranked):  # some dataset is in several groups
+            grids[options] = sorted(columns, key=lambda column: column[0].results[0].data)
+        groups += ranked
+    groups.sort(key=lambda group: (-len(group), -len(group[0].results)))
+    return Leaderboard(metric, split, groups, grids, PUBLISHED * published)
 
 
-def _runs(folders: Sequence[str | Path]) -> dict[str, Run]:
-    """By the shortest names that tell them apart."""
-    paths = []
-    for folder in map(Path, folders):
-        inside = [] if is_run(folder) else sorted(path.parent for path in folder.glob("*/run.json"))
-        paths += [Path(os.path.abspath(path)) for path in inside or [folder]]
-    paths = list(dict.fromkeys(paths))
-    depth = next(n for n in range(1, 1000) if len({path.parts[-n:] for path in paths}) == len(paths))
-    return {Path(*path.parts[-depth:]).as_posix(): Run(path) for path in paths}
-
-
-def _entries(run: str, scores: list[Score]) -> list[Entry]:
-    """One entry per set of options; more where a dataset was scored on several sets of frames."""
+def _entries(results: list[Result]) -> list[Entry]:
+    """One for each run, and more where it has several scores on a dataset. The first has those on its own files."""
     entries: dict[str, list[Entry]] = defaultdict(list)
-    for score in sorted(scores, key=lambda score: (score.dataset, score.meanings, -score.figures["images"])):
-        same = entries[options_text(score.options)]
-        if all(score.dataset in entry.scores for entry in same):
-            same.append(Entry(run, {}))
-        next(entry for entry in same if score.dataset not in entry.scores).scores[score.dataset] = score
-    found = [entry for _, same in sorted(entries.items()) for entry in same]
-    for entry in found:
-        if meanings := sorted({score.meanings for score in entry.scores.values()} - {""}):
-            entry.run += f" ({', '.join(meanings)})"
-    return found
+    newest_first = sorted(results, key=lambda result: result.score.stored_at, reverse=True)
+    for result in sorted(newest_first, key=lambda r: (r.score.dataset, r.score.meanings, r.on_copy)):
+        own = entries[result.name]
+        if all(result.score.dataset in entry.scores for entry in own):
+            own.append(Entry([]))
+        next(entry for entry in own if result.score.dataset not in entry.scores).results.append(result)
+    return [entry for name in dict.fromkeys(result.name for result in results) for entry in entries[name]]
 
 
-def _rank(board: Leaderboard, group: list[Entry]) -> None:
-    def unranked(entry: Entry) -> bool:
-        return any(score.trained_split for score in entry.scores.values())
+def _ranked_groups(entries: list[Entry], metric: str) -> list[list[Entry]]:
+    groups = defaultdict(list)
+    for entry in entries:
+        groups[tuple(result.data for result in entry.results)].append(entry)
+    for group in groups.values():
+        group.sort(key=lambda entry: (not entry.ranked, -entry.means(metric)[0], entry.run))
+        above = None
+        for place, entry in enumerate((entry for entry in group if entry.ranked), 1):
+            entry.rank = above.rank if above and above.means(metric)[0] == entry.means(metric)[0] else place
+            entry.within_noise = above is not None and _within_noise(above, entry, metric)
+            above = entry
+    return list(groups.values())
 
-    def draws(entry: Entry) -> np.ndarray:
-        return np.mean([score.resampled[board.metric] for score in entry.scores.values()], 0)
 
-    group.sort(key=lambda entry: (unranked(entry), -board.means(entry)[0], entry.run))
-    above = None
-    for place, entry in enumerate((entry for entry in group if not unranked(entry)), 1):
-        entry.rank = above.rank if above and board.means(above)[0] == board.means(entry)[0] else place
-        # Both were scored on the same draws, so it is their difference that is resampled.
-        entry.within_noise = above is not None and bool(np.quantile(draws(above) - draws(entry), 0.025) <= 0)
-        above = entry
+def _within_noise(above: Entry, below: Entry, metric: str) -> bool:
+    """Both get the same draws, so it is their difference that is resampled."""
+    leads = []
+    for better, worse in zip(above.results, below.results, strict=True):
+        block = max(better.score.block, worse.score.block)
+        leads.append(better.draws(metric, block) - worse.draws(metric, block))
+    return interval(np.mean(leads, 0), -1)[0] <= 0
+
+
+def _marks(result: Result) -> str:
+    score = result.score
+    training = "!" if score.trained_split else "" if score.trained_dataset else "*"
+    return training + "^" * bool(score.labelled_by) + "?" * result.assumed
