@@ -1,138 +1,161 @@
-"""report.html: a run's scores, curves and pictures in one offline file."""
+"""report.html: a run's scores, curves and pictures in one offline file.
 
-import base64
-from collections.abc import Sequence
-from io import BytesIO
-from typing import Any
+What is slow to draw is kept in the run, so that a page is brought up to date by drawing only what is new.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
+from unitax import __version__
 from unitax.core.errors import UnitaxError
-from unitax.core.files import write_file
+from unitax.core.files import digest, read_json, write_file, write_json
 from unitax.core.progress import SILENT, Progress
-from unitax.data.colors import blend, paint, shrink
+from unitax.data.colors import Color, highlight, marker_color
 from unitax.data.dataset import Dataset
-from unitax.data.images import encode
-from unitax.data.reader import Reader
-from unitax.inference.segmenter import Segmenter
-from unitax.report.pages import render
+from unitax.data.scoring import right_shares
+from unitax.report.curves import draw_curves
+from unitax.report.frames import FrameView, ScoredFrames, scored_dataset
+from unitax.report.pages import picture_uri, render
 from unitax.report.summary import remarks, score_table, title_of
-from unitax.runs.scores import Score, latest_scores, read_counts
+from unitax.runs.run import Run
+from unitax.runs.scores import Score, latest_scores
 
-_GALLERY_PIXELS = 7_000_000  # over all pictures, which keeps the file to a few megabytes
-_OOD_COLOR = (255, 0, 200)
+if TYPE_CHECKING:
+    from unitax.inference.segmenter import Segmenter
+
+_KEPT = ".report"
+_ERROR_COLOR: Color = (255, 40, 0)
+_VISIBLE = 0.001  # a map that marks less of its frame looks empty, and is left out
+_CONFUSIONS = 10
 
 
-def write_report(segmenter: Segmenter, datasets: Sequence[Dataset], progress: Progress = SILENT) -> None:
-    """The report of the run's latest scores, with a section for each that is a plain score of one of `datasets`."""
-    run = segmenter.run
-    scores = latest_scores(run.folder)
-    shown = [
-        (score, d)
-        for d in datasets
-        for score in scores
-        if score.dataset == d.name and not score.options and not score.meanings
-    ]
-    sections = [_section(segmenter, dataset, score, len(shown), progress) for score, dataset in shown]
-    config = run.config
+def write_report(segmenter: "Segmenter", datasets: Sequence[Dataset], progress: Progress = SILENT) -> None:
+    """Bring the page up to date after `datasets` were scored. The scores stand even if it cannot be written."""
+    try:
+        rebuild_report(segmenter.run, lambda: segmenter, datasets, progress)
+    except UnitaxError as error:
+        progress.notice(f"{error} The report is not brought up to date.")
+
+
+def rebuild_report(
+    run: Run, load: Callable[[], "Segmenter"], datasets: Sequence[Dataset] = (), progress: Progress = SILENT
+) -> None:
+    """The page of the run's latest scores. `load` is called only if there are pictures to draw."""
+    scores, records, kept = latest_scores(run.folder), run.read_metrics(), _Kept(run)
+    shown = [score for score in scores if not score.options or not _has_plain(score, scores)]
+    each = 3 if len(shown) <= 4 else 2 if len(shown) <= 8 else 1  # which keeps the page to a few megabytes
+
+    def draw(score: Score) -> dict[str, Any]:
+        dataset = scored_dataset(run, score, datasets)
+        return _details(ScoredFrames(load(), run, score, dataset), each)
+
+    sections = []
+    for score in shown:
+        section = {"title": title_of(score, scores), "score": score, "details": None, "fault": ""}
+        try:
+            section["details"] = kept.get([score.path(run.folder).name, score.figures], partial(draw, score))
+        except UnitaxError as error:
+            section["fault"] = str(error)
+            progress.notice(f"The report has no pictures of {section['title']}. {error}")
+        sections.append(section)
     page = render(
         "report.html",
         title=run.name,
-        config=config,
-        step=segmenter.step,
-        classes=segmenter.classes,
-        table=score_table(scores),
+        about=_about(run, max([score.step for score in scores] + [record["step"] for record in records], default=0)),
+        table=score_table(scores) if scores else None,
         remarks=remarks(scores),
-        curves=_curves(run.read_metrics()),
+        curves=kept.get(records, partial(draw_curves, records)),
         sections=sections,
         seen=run.seen,
-        ood_color=_OOD_COLOR,
     )
     write_file(run.report, page)
+    kept.drop_unused()
 
 
-def _section(segmenter: Segmenter, dataset: Dataset, score: Score, sections: int, progress: Progress) -> dict[str, Any]:
-    card, counts = dataset.card, read_counts(segmenter.run.folder, score)
-    scored = [card.table[row] for row in card.scored_rows]
-    confusion = counts["confusion"][card.scored_rows][:, card.scored_rows]
-    shares = confusion / np.maximum(1, confusion.sum(1, keepdims=True))
-    np.fill_diagonal(shares, 0)
-    worst = np.transpose(np.unravel_index(np.argsort(-shares, axis=None, kind="stable")[:10], shares.shape))
-    try:
-        gallery = _gallery(segmenter, dataset, score, counts, sections)
-    except UnitaxError as error:
-        progress.notice(f"The report has no pictures of {dataset.name}: {error}")
-        gallery = []
+class _Kept:
+    """Parts of the page, each in a file that is named after all that it depends on."""
+
+    def __init__(self, run: Run) -> None:
+        self.folder = run.folder / _KEPT
+        self.used: set[str] = set()
+
+    def get(self, inputs: object, make: Callable[[], Any]) -> Any:
+        path = self.folder / f"{digest([__version__, inputs])}.json"
+        self.used.add(path.name)
+        with suppress(UnitaxError):
+            return read_json(path)
+        part = make()
+        with suppress(UnitaxError):  # writing the page will name the cause
+            write_json(path, part)
+        return part
+
+    def drop_unused(self) -> None:
+        for path in self.folder.glob("*.json"):
+            if path.name not in self.used:
+                path.unlink(missing_ok=True)
+
+
+def _has_plain(score: Score, scores: Sequence[Score]) -> bool:
+    return any((s.dataset, s.split, s.options) == (score.dataset, score.split, {}) for s in scores)
+
+
+def _about(run: Run, step: int) -> str:
+    config = run.config
+    model = " on ".join(filter(None, [config.model.name, config.model.backbone]))
+    about = f"{model}, with {len(run.taxonomy.classes)} classes ({config.label_space})"
+    return f"{about}, trained for {step} steps on {', '.join(run.manifest['datasets'])}." if step else f"{about}."
+
+
+def _details(frames: ScoredFrames, each: int) -> dict[str, Any]:
+    """The colours, the main confusions, and the best and worst frames by their share of right pixels."""
+    shares = right_shares(frames.counts["closed"])
+    order = np.argsort(-shares, kind="stable")[: np.isfinite(shares).sum()]
+    gap = frames.score.block // 4  # next neighbours in a video would show the same thing again
+    worst = _apart(order[len(order) // 2 :][::-1], gap, each)
+    best = _apart(order[: len(order) // 2], gap, each)
+    ood_color, gallery = marker_color([*frames.colors, _ERROR_COLOR]), []
+    for index in (*worst, *best):
+        key = str(frames.counts["key"][index])
+        pictures = _pictures(frames.view(key), ood_color)
+        gallery.append({"best": index in best, "key": key, "share": shares[index], "pictures": pictures})
     return {
-        "title": title_of(score),
-        "about": card.title,
-        "classes": [(entry, score.figures["iou"][entry.name]) for entry in scored],
-        "confusions": [(scored[t].name, scored[p].name, shares[t, p]) for t, p in worst if shares[t, p] >= 0.0005],
+        "about": frames.dataset.card.title,
+        "colors": dict(frames.legend),
+        "confusions": _confusions(frames),
         "gallery": gallery,
     }
 
 
-def _gallery(
-    segmenter: Segmenter, dataset: Dataset, score: Score, counts: dict[str, np.ndarray], sections: int
-) -> list[dict[str, Any]]:
-    """The best and worst frames by their share of right pixels."""
-    hits, _, missed = counts["closed"].sum(2).T
-    accuracy = hits / np.maximum(1, hits + missed)
-    order = [index for index in np.argsort(-accuracy, kind="stable") if hits[index] + missed[index]]
-    each = 3 if sections <= 4 else 2 if sections <= 12 else 1
-    picks = dict.fromkeys(order[:each], "best") | dict.fromkeys(order[each:][-each:], "worst")
-    frames = {frame.key: frame for frame in dataset.frames(score.split)}
-    reader, labels = Reader(dataset.card), segmenter.labels(dataset.card)
-    colors = [entry.color if entry.scored else (0, 0, 0) for entry in dataset.card.table]
-    gallery = []
-    for index, kind in picks.items():
-        if (key := str(counts["key"][index])) not in frames:
-            continue
-        image, truth = reader.read(frames[key])
-        rows, ood = segmenter.segment(image, labels)
-        area = _GALLERY_PIXELS / (8 * each * sections)
-        side = min(640, int(max(truth.shape) * (area / truth.size) ** 0.5))
-        image, truth, rows, ood = (shrink(part, side) for part in (image, truth, rows, ood.view(np.uint8)))
-        pictures = {
-            "image": image,
-            "truth": blend(image, paint(truth, colors)),
-            "prediction": blend(image, paint(rows, labels.colors)),
-            "out of distribution": blend(image, paint(ood, [(0, 0, 0), _OOD_COLOR])),
-        }
-        uris = {name: _data_uri(encode(picture, ".jpg"), "jpeg") for name, picture in pictures.items()}
-        gallery.append({"kind": kind, "key": key, "accuracy": accuracy[index], "pictures": uris})
-    return gallery
+def _apart(indexes: np.ndarray, gap: int, count: int) -> list[int]:
+    """The first few that lie more than `gap` from each other."""
+    picked: list[int] = []
+    for index in indexes.tolist():
+        if len(picked) < count and all(abs(index - other) > gap for other in picked):
+            picked.append(index)
+    return picked
 
 
-def _curves(records: list[dict[str, Any]]) -> dict[str, str]:
-    keys = list(dict.fromkeys(key for record in records for key in record))
-    plots = {
-        "Loss": ["loss"],
-        "Learning rate": ["learning_rate"],
-        "Validation mIoU": [key for key in keys if key.startswith("miou/")],
+def _pictures(view: FrameView, ood_color: Color) -> dict[str, str]:
+    pictures = {
+        "image": picture_uri(view.image),
+        "labels": view.tinted(view.truth),
+        "prediction": view.tinted(view.predicted),
     }
-    curves = {}
-    for title, names in plots.items():
-        series = {name: np.array([(r["step"], r[name]) for r in records if name in r]) for name in names}
-        if not any(len(points) > 1 for points in series.values()):
-            continue
-        figure = Figure((4.6, 2.6), layout="constrained")
-        axes = figure.subplots()
-        lines = []
-        for points in series.values():
-            points = np.array([part.mean(0) for part in np.array_split(points, min(300, len(points)))])
-            lines += axes.plot(points[:, 0], points[:, 1] * (100 if "mIoU" in title else 1), linewidth=1.3)
-        if "mIoU" in title:
-            for text in axes.legend(lines, [name[5:] for name in names], fontsize=8, frameon=False).get_texts():
-                text.set_parse_math(False)
-        axes.set(xlabel="step", ylim=(0, None))
-        axes.spines[["top", "right"]].set_visible(False)
-        content = BytesIO()
-        figure.savefig(content, format="svg")
-        curves[title] = _data_uri(content.getvalue(), "svg+xml")
-    return curves
+    for name, where, color in (("errors", view.wrong, _ERROR_COLOR), ("out of distribution", view.ood, ood_color)):
+        if where.mean() >= _VISIBLE:
+            pictures[name] = picture_uri(highlight(view.image, where, color))
+    return pictures
 
 
-def _data_uri(content: bytes, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+def _confusions(frames: ScoredFrames) -> list[tuple[str, str, float]]:
+    """The true class, the predicted one and the share of the true class's pixels, largest first."""
+    names, scored = [name for name, _ in frames.legend], frames.counter.scored
+    confusion = frames.counts["confusion"][scored][:, scored]
+    shares = confusion / np.maximum(1, confusion.sum(1, keepdims=True))
+    np.fill_diagonal(shares, 0)
+    worst = np.transpose(np.unravel_index(np.argsort(-shares, axis=None, kind="stable")[:_CONFUSIONS], shares.shape))
+    return [(names[true], names[taken], shares[true, taken]) for true, taken in worst if shares[true, taken] >= 0.0005]
