@@ -1,3 +1,5 @@
+import json
+import re
 import shutil
 
 import pytest
@@ -5,37 +7,83 @@ import pytest
 from tests.helpers import TINY, blocks, flags, own_card, photo, save
 
 HOSTILE = "<img src=x onerror=alert(1)></script>$^"
+pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module")
-def visit():
-    """Opens a file in Chromium. Any console message, dialog, request or sideways scrolling fails the test."""
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not on the PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-        def visit(path, act=lambda page: None):
-            for width in (390, 1280):
-                page, events = browser.new_page(viewport={"width": width, "height": 800}), []
-                for event in ("console", "pageerror", "dialog", "request"):
-                    page.on(event, lambda happened, events=events: events.append(happened))
-                page.goto(path.as_uri())
-                act(page)
-                assert [getattr(event, "url", event) for event in events] == [path.as_uri()]
-                assert page.evaluate("document.documentElement.scrollWidth") <= width
-                assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
-            return page
-
-        yield visit
+def sections(run):
+    """The number of pictures under each heading of a score."""
+    parts = re.split("<h2>(.*?)</h2>", (run / "report.html").read_text())
+    return {title: part.count("<img") for title, part in zip(parts[1::2], parts[2::2], strict=True) if " val" in title}
 
 
-def test_the_report_and_the_leaderboard(cli, visit, demo_run, tmp_path):
-    page = visit(demo_run / "report.html")
+def test_the_report_shows_errors_and_enlarges_them(cli, visit, own_run):
+    def enlarge(page):
+        page.locator(".frame img[alt=prediction]").first.click()
+        page.keyboard.press("ArrowRight")
+        assert page.inner_text("#viewer span").endswith("errors")
+        assert page.locator("#viewer img").bounding_box()["width"] == page.viewport_size["width"]
+        page.click("#viewer img")
+        assert not page.is_visible("#viewer")
+
+    (own_run / "report.html").unlink()
+    cli("report", own_run)
+    page = visit(own_run / "report.html", enlarge)
     assert page.locator(".frame").count() >= 18 and page.locator(".curves img").count() >= 2
-    assert "licence" in page.inner_text("body") and (demo_run / "report.html").stat().st_size < 5e6
+    assert "licence" in page.inner_text("body") and (own_run / "report.html").stat().st_size < 5e6
+    assert not page.locator("img[alt='out of distribution']").count()  # these scenes have none
+
+
+def test_the_leaderboard(cli, visit, demo_run, tmp_path):
     cli("leaderboard", demo_run, "--published", "--out", tmp_path / "b.html")
     assert visit(tmp_path / "b.html").locator("table").count() == 3
+
+
+@pytest.fixture
+def tiny(cli, tmp_path):
+    """Trains a run that sees only one class, and scores it on a few drawn frames."""
+    save(tmp_path / "data/images/train/a.png", photo(9))
+    for n in range(4):
+        save(tmp_path / f"data/images/val/<b>val{n}.png", photo(n))
+        save(tmp_path / f"data/masks/val/<b>val{n}.png", blocks([0, 1], n))
+    classes = f"[{{id: 0, name: '{HOSTILE}'}}, {{id: 1, name: b}}]"
+    card = own_card(tmp_path / "data", classes, "licence: <script>alert(1)</script>", name="$^<i>$")
+
+    def train(name, sees=0, **settings):
+        save(tmp_path / "data/masks/train/a.png", blocks([sees], 0))
+        settings |= {"learning_rate": 0.05}
+        cli("train", "--datasets", card, "--out", tmp_path / name, *flags(TINY | settings))
+        return tmp_path / name
+
+    return train
+
+
+def test_the_report_outlives_the_data_the_weights_and_the_scores(cli, tiny, tmp_path):
+    run = tiny("run")
+    drawn = sections(run)
+    assert list(drawn.values()) >= [12]
+    (tmp_path / "data").rename(tmp_path / "moved")
+    cli("report", run)
+    assert sections(run) == drawn
+
+    shutil.rmtree(run / ".report")
+    assert "no pictures" in cli("report", run).err and sections(run) == dict.fromkeys(drawn, 0)
+    cli("report", run, "--datasets", f"$^<i>$={tmp_path / 'moved'}")
+    assert sections(run) == drawn
+
+    shutil.rmtree(run / "scores")
+    for name in ("metrics.jsonl", "model.safetensors"):
+        (run / name).unlink()
+    cli("report", run)
+    text = (run / "report.html").read_text()
+    assert "has no scores" in text and "<h2>Training</h2>" not in text
+
+
+def test_the_report_shows_no_picture_that_was_not_scored(cli, tiny, tmp_path):
+    run = tiny("run")
+    shutil.rmtree(run / ".report")
+    for n in range(4):
+        save(tmp_path / f"data/masks/val/<b>val{n}.png", blocks([0], n))
+    assert "no longer scores as it did" in cli("report", run).err and list(sections(run).values()) == [0]
 
 
 def test_the_explorer_finds_a_class_and_its_relations(cli, visit, tmp_path):
@@ -49,18 +97,13 @@ def test_the_explorer_finds_a_class_and_its_relations(cli, visit, tmp_path):
     assert "a pickup truck" in page.inner_text("#detail")
 
 
-def test_names_stay_text_in_pages(cli, visit, tmp_path):
-    for split in ("train", "val"):
-        save(tmp_path / f"images/{split}/<b>{split}.png", photo(0))
-        save(tmp_path / f"masks/{split}/<b>{split}.png", blocks([0, 1], 0))
-    card = own_card(
-        tmp_path,
-        f"[{{id: 0, name: '{HOSTILE}'}}, {{id: 1, name: b}}]",
-        "licence: <script>alert(1)</script>",
-        name="$^<i>$",
-    )
-    cli("train", "--datasets", card, "--out", tmp_path / "<u>", *flags(TINY | {"validate_every": 1}))
-    text = visit(tmp_path / "<u>/report.html").inner_text("body")
-    assert all(part in text for part in (HOSTILE, "<b>val", "<u>", "<script>alert"))
-    cli("compile-taxonomy", tmp_path / "<u>/taxonomy.yaml", "--out", tmp_path)
+def test_names_stay_text_in_pages(cli, visit, tiny, tmp_path):
+    run, other = tiny("<u>", validate_every=1), tiny("<s>", sees=1)
+    text = visit(run / "report.html").inner_text("body")
+    assert all(part in text for part in (HOSTILE, "<b>val", "<u>", "<script>alert", "$^<i>$"))
+    (record,) = json.loads(cli("compare", run, other, "--json", "--out", tmp_path / "c.html").out)
+    page = visit(tmp_path / "c.html")
+    assert all(part in page.inner_text("body") for part in (HOSTILE, "from <u> to <s>", record["frames"][0]["key"]))
+    assert page.locator("img[alt='what changed']").count() >= 2
+    cli("compile-taxonomy", run / "taxonomy.yaml", "--out", tmp_path)
     assert HOSTILE in visit(tmp_path / "explorer.html").inner_text("#results")
