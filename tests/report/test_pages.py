@@ -98,7 +98,7 @@ def test_the_explorer_finds_a_class_and_its_relations(cli, visit, tmp_path):
 
 
 def test_names_stay_text_in_pages(cli, visit, tiny, tmp_path):
-    run, other = tiny("<u>", validate_every=1), tiny("<s>", sees=1)
+    run, other = tiny("<u>", validate_every=1), tiny("<s>", sees=1, steps=20)
     text = visit(run / "report.html").inner_text("body")
     assert all(part in text for part in (HOSTILE, "<b>val", "<u>", "<script>alert", "$^<i>$"))
     (record,) = json.loads(cli("compare", run, other, "--json", "--out", tmp_path / "c.html").out)
