@@ -54,7 +54,7 @@ class Layout(Record):
     segments: str | None = None
     names: str | None = None  # a file beside each mask, whose lines name that mask's ids from 0
     subset: str | None = None  # of a CVAT file; may hold {split}
-    splits: Names = ()  # the splits that lie this way, if not all
+    splits: Names = ()  # the splits that lie this way and in no way that is for all
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -38,9 +38,8 @@ class Pairing:
     def __init__(self, card: Card, root: Path, split: str) -> None:
         self.card, self.root, self.split = card, root, split
         self.own_images = card.splits[split].images
-        self.layouts = [
-            layout for layout in card.layouts if split in (layout.splits or [split]) and not self.own_images
-        ]
+        own = [layout for layout in card.layouts if split in layout.splits]
+        self.layouts = [] if self.own_images else own or [layout for layout in card.layouts if not layout.splits]
         self.found = SplitIndex()
 
     def index(self, need_images: bool) -> SplitIndex:
@@ -217,7 +216,7 @@ class Pairing:
                 keys = [key] if (key := plain_path(name)) in images and "*" not in layout.masks else []
                 if not keys:
                     finder = finder or KeyFinder(images)
-                    keys = _nearest(finder.find(name, every=True), images, source, its_subset)
+                    keys = _nearest(finder.find(name, every=True), images, source, its_subset, name)
                 key = keys[0] if len(keys) == 1 else key
                 if len(keys) > 1:
                     clashes[key] = f"'{name}' in {source} could be any of {join_names((images[k] for k in keys), 3)}."
@@ -229,11 +228,14 @@ class Pairing:
         return frames, clashes
 
 
-def _nearest(keys: list[str], images: dict[str, str], source: str, subset: str) -> list[str]:
-    """Of images with one name, those that lie nearest to the annotation file, or in their subset's folder."""
+def _nearest(keys: list[str], images: dict[str, str], source: str, subset: str, name: str) -> list[str]:
+    """Of images with one name, those nearest to the annotation file, in their subset's folder, with its extension."""
     if len(keys) < 2:
         return keys
-    ranks = [(len(os.path.commonpath([images[key], source])), subset in key.split("/")) for key in keys]
+    ranks = [
+        (len(os.path.commonpath([images[key], source])), subset in key.split("/"), images[key].endswith(name[-4:]))
+        for key in keys
+    ]
     return [key for key, rank in zip(keys, ranks, strict=True) if rank == max(ranks)]
 
 

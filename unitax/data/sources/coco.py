@@ -38,6 +38,8 @@ def parse(path: Path) -> tuple[list[Label], Iterator[Picture]]:
             id, name = _id(category["id"]), str(category["name"])
             if names.setdefault(id, name) != name:
                 raise ValueError(f"'{names[id]}' and '{name}' both have id {id}")
+            if id == "0" and category.get("supercategory") == "none":  # Roboflow's parent of all classes
+                continue
             labels.append(Label(name, int(id) if id.isdecimal() else None, as_color(category.get("color"))))
     return labels, _pictures(path, data, names)
 

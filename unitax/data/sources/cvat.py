@@ -32,7 +32,8 @@ def _pictures(path: Path, labels: list[Label]) -> Iterator[Picture]:
     for element in _parts(path):
         if element.tag == "meta":
             for label in element.iter("label"):
-                labels.append(Label(label.findtext("name", ""), None, as_color(label.findtext("color"))))
+                if label.findtext("type", "any") in ("any", "polygon", "mask", "ellipse"):
+                    labels.append(Label(label.findtext("name", ""), None, as_color(label.findtext("color"))))
         elif element.tag == "track":
             raise UnitaxError(f"{path} has tracks, so it is 'CVAT for video'. Export it as 'CVAT for images 1.1'.")
         elif element.tag == "image":
