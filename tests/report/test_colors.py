@@ -2,8 +2,11 @@ import cv2
 import numpy as np
 import pytest
 
+from tests.helpers import own_card
+from unitax import compile_taxonomy
 from unitax.data.card import read_card
 from unitax.data.colors import BLACK, distinct_colors, highlight, marker_color, tint
+from unitax.data.universal_colors import universal_colors
 
 
 def least_distance(colors):
@@ -33,3 +36,19 @@ def test_void_and_black_classes_stay_untinted():
     image = np.full((1, 3, 3), 100, np.uint8)
     assert tint(image, np.int16([[-1, 0, 1]]), [BLACK, (200, 0, 0)]).tolist() == [[[100] * 3, [100] * 3, [160, 40, 40]]]
     assert highlight(image, np.bool_([[1, 0, 0]]), (200, 0, 0))[0, :, 0].tolist() == [160, 100, 100]
+
+
+def test_universal_classes_keep_apart_and_keep_the_colours_that_their_users_know():
+    taxonomy, cards = compile_taxonomy("all", "kitti,camvid"), {name: read_card(name) for name in ("kitti", "camvid")}
+    colors = dict(zip(taxonomy.names, universal_colors(taxonomy, cards), strict=True))
+    assert least_distance([BLACK, *colors.values()]) >= 28
+    assert (colors["road"], colors["sky"], colors["car"]) == ((128, 64, 128), (70, 130, 180), (0, 0, 142))
+
+
+def test_a_background_has_no_colour_and_a_black_class_gets_one(tmp_path):
+    card = own_card(tmp_path, "[{id: 0, name: scenery, color: [0, 200, 0]}, {id: 1, name: car, color: [0, 0, 0]}]")
+    name = read_card(card).name
+    (tmp_path / "meanings.yaml").write_text(f"datasets: {{{name}: {{scenery: rest, car: car}}}}")
+    taxonomy = compile_taxonomy(tmp_path / "meanings.yaml")
+    colors = dict(zip(taxonomy.names, universal_colors(taxonomy, {name: read_card(card)}), strict=True))
+    assert colors["other"] == BLACK != colors["car"]

@@ -9,6 +9,8 @@ from functools import cache
 import cv2
 import numpy as np
 
+from unitax.core.words import is_background
+
 Color = tuple[int, int, int]
 BLACK: Color = (0, 0, 0)  # of void and backgrounds, which are not tinted
 
@@ -43,6 +45,11 @@ def distinct_colors(wishes: Sequence[Sequence[Color]], taken: Sequence[Color] = 
             chosen[index] = colors[farthest]
             gaps = np.minimum(gaps, np.linalg.norm(places - places[farthest], axis=1))
     return [chosen[index] for index in range(len(wishes))]
+
+
+def overlay_color(name: str, color: Color) -> Color:
+    """A class's colour on a photo. A background has none, so that the things in front of it stand out."""
+    return BLACK if is_background(name) else color
 
 
 def marker_color(class_colors: Sequence[Color]) -> Color:

@@ -10,7 +10,7 @@ import numpy as np
 
 from unitax.core.errors import UnitaxError
 from unitax.core.names import name_key
-from unitax.data.colors import BLACK, Color, shrink, tint
+from unitax.data.colors import Color, overlay_color, shrink, tint
 from unitax.data.dataset import Dataset, Frame
 from unitax.data.scoring import right_shares
 from unitax.evaluation.counting import ConfusionCounter
@@ -51,8 +51,8 @@ class ScoredFrames:
         self.segmenter, self.score, self.dataset = segmenter, score, dataset
         self.counter, self.options = ConfusionCounter(dataset.card), Options(**score.options)
         self.counts = read_counts(run.folder, score)
-        self.colors = [entry.color if entry.scored else BLACK for entry in dataset.card.table]
-        self.legend = [(entry.name, entry.color) for entry in dataset.card.table if entry.scored]
+        self.colors = [overlay_color(entry.name, entry.color) for entry in dataset.card.table]
+        self.legend = [(dataset.card.table[row].name, self.colors[row]) for row in self.counter.scored]
         if segmenter.step != score.step:
             raise UnitaxError(f"The score is of step {score.step}, and the weights of step {segmenter.step}.")
         if [name for name, _ in self.legend] != list(score.figures["iou"]):
