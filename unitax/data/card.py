@@ -50,6 +50,7 @@ class Layout(Record):
     images: str
     masks: str
     encoding: Encoding = "ids"
+    images_in: str | None = None  # where `images` starts, if elsewhere: absolute, or from the dataset's folder
     instances: str | None = None
     segments: str | None = None
     names: str | None = None  # a file beside each mask, whose lines name that mask's ids from 0

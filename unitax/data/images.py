@@ -33,7 +33,7 @@ class AlphaMatters(UnitaxError):
 def opened(path: str | Path, content: bytes | None = None) -> Iterator[tuple[Image.Image, bytes]]:
     """The file's header and its bytes. Whatever goes wrong in decoding it becomes an error that names it."""
     try:
-        content = _content(path) if content is None else content
+        content = file_content(path) if content is None else content
         with Image.open(BytesIO(content)) as picture:
             if picture.width * picture.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
@@ -45,7 +45,7 @@ def opened(path: str | Path, content: bytes | None = None) -> Iterator[tuple[Ima
         raise UnitaxError(f"Cannot read {path}: {reason}. Restore the file from its source.") from error
 
 
-def _content(path: str | Path) -> bytes:
+def file_content(path: str | Path) -> bytes:
     if str(path).lower().endswith(".json"):  # LabelMe's files can hold their image
         return base64.b64decode(embedded_image(Path(path)))
     return read_file(Path(path))
@@ -58,7 +58,7 @@ def orientation(picture: Image.Image) -> int:
 
 def image_size(path: str | Path, as_viewed: bool = False) -> tuple[int, int]:
     """(height, width), without decoding."""
-    content = _content(path)
+    content = file_content(path)
     if is_tiff(content):
         return tiff_header(path, content).size
     with opened(path, content) as (picture, _):
@@ -99,7 +99,7 @@ def read_bands(path: str | Path, as_viewed: bool = True, wanted: int = 0) -> np.
 
     Alpha is left out, unless so many bands are `wanted`.
     """
-    content = _content(path)
+    content = file_content(path)
     if is_tiff(content) and not (header := tiff_header(path, content)).plain:
         stored = read_tiff(path, content, MAX_PIXELS)
         return _without_alpha(stored, wanted) if header.alpha else stored

@@ -9,6 +9,7 @@ from unitax.data.patterns import without_extension
 
 _COLUMNS = (r"[\t,;|]", r"[\s,;|]")  # names may hold spaces, so those divide columns only if nothing else does
 _ANNOTATION = re.compile(r"\.(json|txt|xml)$", re.IGNORECASE)
+_Table = dict[str, dict[str, None]]  # the inner ones are sets that keep their order
 
 
 def plain_path(name: str) -> str:
@@ -21,30 +22,38 @@ class KeyFinder:
 
     def __init__(self, keys: Iterable[str], files: Iterable[tuple[str, str]] = ()) -> None:
         """`files` are (key, path), and let a frame's files stand for it."""
-        self._by_stem: dict[str, list[tuple[str, str]]] = defaultdict(list)
-        names = [(key, unicodedata.normalize("NFC", key)) for key in keys]
-        for key, name in names + [(key, _file_name(key, path)) for key, path in files]:
-            self._by_stem[name.rpartition("/")[2].casefold()].append((key, name))
+        self._names = [(key, unicodedata.normalize("NFC", key)) for key in keys]
+        for key, path in files:
+            parts = plain_path(path).split("/")
+            self._names += [(key, "/".join(parts)), (key, "/".join(parts[-1 - key.count("/") :]))]
+        self._tables: dict[bool, tuple[_Table, _Table]] = {}
 
     def find(self, name: str, every: bool = False) -> list[str]:
         """The keys that fit best. An equal key wins unless `every`, and so does one in the same letter case."""
-        path = plain_path(name)
-        candidates = self._by_stem.get(path.rpartition("/")[2].casefold(), ())
-        fits = [(path == other, _overlap(path, other), key) for key, other in candidates]
-        if not any(overlap for _, overlap, _ in fits):
-            fits = [(False, _overlap(path.casefold(), other.casefold()), key) for key, other in candidates]
-        best = max(fits, default=(False, 0))
-        return [*{key: None for same, overlap, key in fits if 0 < overlap == best[1] and (every or same == best[0])}]
+        for folded in (False, True):
+            path = plain_path(name).casefold() if folded else plain_path(name)
+            equal, ending = self._table(folded)
+            found = (None if every else equal.get(path)) or ending.get(path)
+            if found := found or next(filter(None, map(equal.get, _endings(path))), None):
+                return list(found)
+        return []
+
+    def _table(self, folded: bool) -> tuple[_Table, _Table]:
+        """The keys by their names, and by each ending of those."""
+        if folded not in self._tables:
+            equal, ending = self._tables[folded] = defaultdict(dict), defaultdict(dict)
+            for key, spelt in self._names:
+                name = spelt.casefold() if folded else spelt
+                equal[name][key] = None
+                for end in _endings(name):
+                    ending[end][key] = None
+        return self._tables[folded]
 
 
-def _file_name(key: str, path: str) -> str:
-    """The end of the path that the key was made from."""
-    return "/".join(plain_path(path).split("/")[-1 - key.count("/") :])
-
-
-def _overlap(one: str, other: str) -> int:
-    short, long = (one, other) if len(one) < len(other) else (other, one)
-    return len(short) if short == long or long.endswith(f"/{short}") else 0
+def _endings(path: str) -> list[str]:
+    """The longest first."""
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
 def match_lines(

@@ -58,13 +58,15 @@ class Pairing:
                 return self.found
             absent = self.found if self.found.faults and not absent.faults else absent
         for layout in () if absent.faults else self.layouts:
-            if images := self._unique(files := self._files(layout.images), self._chosen(files)):
+            if images := self._unique(files := self._images(layout), self._chosen(files)):
                 return SplitIndex(faults=[self.absence(f"{len(images)} images but no masks")])
         return SplitIndex(faults=absent.faults)
 
     def absence(self, what: str) -> str:
         card = self.card
-        forms = self.own_images or [f"{layout.images}  with  {layout.masks}" for layout in self.layouts]
+        forms = self.own_images or [
+            f"{Path(layout.images_in or '', layout.images)}  with  {layout.masks}" for layout in self.layouts
+        ]
         lines = [
             f"{card.name}: found {what} for the split '{self.split}' in {self.root}"
             + ("." if self.root.is_dir() else ", which is not a folder."),
@@ -78,24 +80,39 @@ class Pairing:
 
     def all_files(self) -> Files:
         """The images and masks that the split's patterns find, before any list chooses among them."""
-        patterns = [
-            *self.own_images,
-            *(pattern for layout in self.layouts for pattern in (layout.images, layout.masks)),
-        ]
-        return [file for pattern in patterns for file in self._files(pattern)]
+        files = [file for pattern in self.own_images for file in self._files(pattern)]
+        return files + [file for layout in self.layouts for file in self._images(layout) + self._files(layout.masks)]
+
+    def image_patterns(self) -> list[tuple[Path, str]]:
+        """Each with the folder in which it starts."""
+        own = [(self.root, pattern) for pattern in self.own_images]
+        places = own + [(self._image_root(layout), layout.images) for layout in self.layouts]
+        return [(root, self._filled(pattern)) for root, pattern in places]
+
+    def _image_root(self, layout: Layout) -> Path:
+        return (self.root / Path(layout.images_in).expanduser()).resolve() if layout.images_in else self.root
+
+    def _images(self, layout: Layout, masks: Container[str] | None = None) -> Files:
+        beside = None if layout.images_in or masks is None else layout.segments
+        return self._files(layout.images, beside, masks, root=self._image_root(layout))
 
     def _filled(self, pattern: str) -> str:
         return pattern.replace("{split}", self.card.splits[self.split].folder or self.split)
 
     def _files(
-        self, pattern: str, beside: str | None = None, masks: Container[str] | None = None, extension: str = ""
+        self,
+        pattern: str,
+        beside: str | None = None,
+        masks: Container[str] | None = None,
+        extension: str = "",
+        root: Path | None = None,
     ) -> Files:
         """From the shallowest top folders that have any (and hold the file `beside`).
 
         When looking for images, `masks` are the files to pass over, and any others that do not fit get a notice.
         """
         pattern = self._filled(pattern)
-        for level in tops(self.root):
+        for level in tops(root or self.root):
             bases = [base for base in level if not beside or Path(base, self._filled(beside)).exists()]
             matches = [
                 file for base in bases for file in match(base, pattern, extension) if file[1] not in (masks or ())
@@ -137,7 +154,7 @@ class Pairing:
         if not mask_files:
             return False
         instance_files = self._files(layout.instances) if layout.instances else []
-        image_files = self._files(layout.images, layout.segments, {path for _, path in mask_files + instance_files})
+        image_files = self._images(layout, {path for _, path in mask_files + instance_files})
         if layout.encoding in EXTENSIONS:
             mask_files, image_files = _sorted_out(layout, mask_files, image_files)
         chosen = self._chosen(mask_files + image_files)
@@ -179,7 +196,7 @@ class Pairing:
         sources = files_named(self.root, self._filled(layout.masks))
         if not sources:
             return False
-        image_files = self._files(layout.images)
+        image_files = self._images(layout)
         frames, clashes = self._listed(layout, sources, dict(image_files))
         listed = [(key, path) for key, path in image_files if key in frames or self.card.no_mask == "background"]
         chosen = self._chosen([*listed, *((key, key) for key, frame in frames.items() if not frame.image)])
@@ -207,16 +224,18 @@ class Pairing:
         """The files' frames by key, and why some cannot be used."""
         frames: dict[str, Frame] = {}
         clashes, finder = {}, None
+        flat = not any("/" in key for key in images)
         subset = layout.subset and name_key(self._filled(layout.subset))
         for source in sources:
             index = open_index(Path(source), PARSERS[layout.encoding])
             for name, its_subset, shapes_digest, offset, length in index.entries:
                 if subset and name_key(its_subset) != subset:
                     continue
-                keys = [key] if (key := plain_path(name)) in images and "*" not in layout.masks else []
+                key = plain_path(name)
+                keys = [stem] if flat and (stem := key.rpartition("/")[2]) in images else []  # as in most exports
                 if not keys:
-                    finder = finder or KeyFinder(images)
-                    keys = _nearest(finder.find(name, every=True), images, source, its_subset, name)
+                    finder = finder or KeyFinder(images, images.items())
+                    keys = _nearest(finder.find(name, every="*" in layout.masks), images, source, its_subset, name)
                 key = keys[0] if len(keys) == 1 else key
                 if len(keys) > 1:
                     clashes[key] = f"'{name}' in {source} could be any of {join_names((images[k] for k in keys), 3)}."

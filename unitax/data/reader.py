@@ -13,6 +13,7 @@ from unitax.data.sources.shapes import Drawing, Shape
 
 __all__ = ["VOID", "Reader", "StrayPixels", "as_rgb", "pixels_per_row"]
 
+ASPECT_TOLERANCE = 0.01  # rounding makes a resized copy's aspect differ by less
 SHAPE_READERS = {"coco": coco.read, "cvat": cvat.read, "labelme": labelme.read, "supervisely": supervisely.read}
 
 
@@ -27,7 +28,7 @@ class Reader(MaskReader):
         (height, width), (mask_height, mask_width) = image.shape[:2], shape
         if (height, width) == shape:
             return image
-        if abs(width * mask_height / (height * mask_width) - 1) <= 0.01:
+        if abs(width * mask_height / (height * mask_width) - 1) <= ASPECT_TOLERANCE:
             method = cv2.INTER_AREA if width > mask_width else cv2.INTER_LINEAR
             return cv2.resize(image, (mask_width, mask_height), interpolation=method)
         remedy = f"Fix the pair, or list '{frame.key}' under 'skip:' in the card."

@@ -5,16 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from unitax.core.errors import UnitaxError
 from unitax.core.files import read_file
 from unitax.data.frame import Frame
 from unitax.data.sources.index import Label, Picture, as_color, packed, read_record, unpacked
-from unitax.data.sources.raster import Window
+from unitax.data.sources.raster import Window, rle_lengths
 from unitax.data.sources.shapes import Drawing, as_points, blaming, frame_size, whole
-
-_MOST_DIGITS = 7  # of five bits each, in one length of a compressed RLE
 
 
 class _Annotation(NamedTuple):
@@ -109,30 +105,10 @@ def _add(drawing: Drawing, key: str, value: Any) -> None:
         height, width = map(whole, value["size"])
         if (height, width) != drawing.size:
             raise ValueError(f"its RLE is for {width}x{height}, but the image is {drawing.size[1]}x{drawing.size[0]}")
-        counts = _lengths(value["counts"]) if isinstance(value["counts"], str) else value["counts"]
+        counts = rle_lengths(value["counts"].encode()) if isinstance(value["counts"], str) else value["counts"]
         drawing.runs(counts, Window(0, 0, height, width), by_columns=True)
     elif not isinstance(value, list):
         raise ValueError("its 'segmentation' is neither a list of polygons nor RLE")
     else:
         flat = not isinstance(value[0], list) or (len(value) > 2 and all(len(part) == 2 for part in value))
         drawing.polygon([value] if flat else [part for part in value if part != []])
-
-
-def _lengths(text: str) -> np.ndarray:
-    """Of a compressed RLE. pycocotools does not give them out, and decodes an RLE that is too short to garbage.
-
-    A length is signed, in digits of five bits with a sixth that says more follow. From the fourth on, it is the
-    difference to the one before the last.
-    """
-    codes = np.frombuffer(text.encode(), np.uint8).astype(np.int64) - 48
-    if not codes.size or codes.min() < 0 or codes.max() > 63 or codes[-1] & 32:
-        raise ValueError("its compressed RLE is damaged")
-    ends = np.flatnonzero(codes < 32)
-    digits = np.diff(ends, prepend=-1)
-    if digits.max() > _MOST_DIGITS:
-        raise ValueError("its compressed RLE is damaged")
-    starts = ends + 1 - digits
-    lengths = np.add.reduceat((codes & 31) << 5 * (np.arange(codes.size) - starts.repeat(digits)), starts)
-    lengths -= (codes[ends] >> 4) << 5 * digits
-    lengths[1::2], lengths[2::2] = lengths[1::2].cumsum(), lengths[2::2].cumsum()
-    return lengths

@@ -12,6 +12,7 @@ from pycocotools import mask as coco_mask
 from unitax.data.images import opened
 
 LINE_WIDTH = 10  # of lines and dots, as LabelMe draws them
+_MOST_DIGITS = 7  # of five bits each, in one length of a compressed RLE
 
 
 class Window(NamedTuple):
@@ -46,8 +47,8 @@ def window_around(points: np.ndarray, margin: int, size: tuple[int, int]) -> Win
 
 def centred(rings: list[np.ndarray], window: Window) -> np.ndarray:
     flat = [(ring - (window.left, window.top)).ravel().tolist() for ring in rings]
-    by_columns = coco_mask.decode([coco_mask.merge(coco_mask.frPyObjects(flat, window.height, window.width))])
-    return cv2.transpose(by_columns[..., 0].T).view(bool)
+    rle = coco_mask.merge(coco_mask.frPyObjects(flat, window.height, window.width))
+    return _expanded(rle_lengths(rle["counts"]), window.height, by_columns=True)
 
 
 def outlined(rings: list[np.ndarray], holes: list[np.ndarray], window: Window) -> np.ndarray:
@@ -85,12 +86,32 @@ def from_runs(lengths: np.ndarray, box: Window, by_columns: bool) -> tuple[Windo
         box = box._replace(left=box.left + before, width=box.width - before - after)
     else:
         box = box._replace(top=box.top + before, height=box.height - before - after)
+    return box, lambda window: box.cut(_expanded(lengths, step, by_columns), window)
 
-    def draw(window: Window) -> np.ndarray:
-        patch = (np.arange(len(lengths)) % 2).astype(np.uint8).repeat(lengths).reshape(-1, step)
-        return box.cut(cv2.transpose(patch) if by_columns else patch, window).view(bool)
 
-    return box, draw
+def _expanded(lengths: np.ndarray, step: int, by_columns: bool) -> np.ndarray:
+    patch = (np.arange(len(lengths)) % 2).astype(np.uint8).repeat(lengths).reshape(-1, step)
+    return (cv2.transpose(patch) if by_columns else patch).view(bool)
+
+
+def rle_lengths(text: bytes) -> np.ndarray:
+    """Of a compressed RLE. pycocotools does not give them out, and decodes an RLE that is too short to garbage.
+
+    A length is signed, in digits of five bits with a sixth that says more follow. From the fourth on, it is the
+    difference to the one before the last.
+    """
+    codes = np.frombuffer(text, np.uint8).astype(np.int64) - 48
+    if not codes.size or codes.min() < 0 or codes.max() > 63 or codes[-1] & 32:
+        raise ValueError("its compressed RLE is damaged")
+    ends = np.flatnonzero(codes < 32)
+    digits = np.diff(ends, prepend=-1)
+    if digits.max() > _MOST_DIGITS:
+        raise ValueError("its compressed RLE is damaged")
+    starts = ends + 1 - digits
+    lengths = np.add.reduceat((codes & 31) << 5 * (np.arange(codes.size) - starts.repeat(digits)), starts)
+    lengths -= (codes[ends] >> 4) << 5 * digits
+    lengths[1::2], lengths[2::2] = lengths[1::2].cumsum(), lengths[2::2].cumsum()
+    return lengths
 
 
 def bitmap(name: str, content: bytes, box: Window, window: Window) -> np.ndarray:
