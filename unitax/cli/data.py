@@ -1,4 +1,4 @@
-"""unitax data check, cache and init"""
+"""unitax data init, check, cache and convert"""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from unitax.cli.arguments import DataRoot, Datasets
+from unitax.cli.arguments import DataRoot, Datasets, Force
 from unitax.core.errors import raise_all
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Check, cache or describe datasets.")
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Describe, check, cache or convert datasets.")
 
 
 @app.command()
@@ -17,14 +17,20 @@ def check(
     datasets: Datasets,
     data_root: DataRoot = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="For the contact sheets; by default the cache.")] = None,
+    force: Force = False,
 ) -> None:
     """Read every file, and report all faults at once."""
     from unitax.cli.output import Terminal, say, say_table
-    from unitax.core.files import cache_folder, write_file
+    from unitax.core.files import cache_folder
+    from unitax.core.outputs import Outputs
     from unitax.data.check import check_datasets
     from unitax.data.dataset import open_datasets
 
-    findings, faults = check_datasets(open_datasets(datasets, data_root), Terminal())
+    opened = open_datasets(datasets, data_root)
+    outputs = Outputs(out or cache_folder() / "sheets", "data check", force or not out)
+    sheets = {dataset.name: outputs.folder / f"{dataset.name}.jpg" for dataset in opened}
+    outputs.claim(sheets.values())
+    findings, faults = check_datasets(opened, Terminal())
     for found in (found for found in findings if found.overlays):
         card, pixels = found.dataset.card, found.pixels
         say(f"{card.name} in {found.dataset.root}: " + ", ".join(f"{len(p)} {split}" for split, p in pixels.items()))
@@ -34,11 +40,13 @@ def check(
             for row, total, frames in zip(rows, counts.sum(0), (counts > 0).sum(0), strict=True):
                 row += [f"{100 * total / max(1, counts.sum()):.2f}", str(frames)]
         say_table(header, rows)
-        path = (out or cache_folder() / "sheets") / f"{card.name}.jpg"
-        write_file(path, found.contact_sheet())
-        say(f"Contact sheet: {path}\n")
+        outputs.write(sheets[card.name], found.contact_sheet())
+        say(f"Contact sheet: {sheets[card.name]}\n")
+    warnings = [warning for found in findings for warning in found.warnings]
+    for warning in warnings:
+        say(f"Warning: {warning}")
     raise_all(faults, most=len(faults))
-    say("No faults.")
+    say("No faults, but read the warnings above." if warnings else "No faults.")
 
 
 @app.command()
