@@ -1,89 +1,12 @@
+import json
+
 import cv2
 import numpy as np
 import pytest
 
+from tests.drafting.yard import LISTS, NAMES, all_frames, as_colors, keys_of, named_labels, write_pairs, write_yard
 from tests.helpers import COLORFUL, PLACES, blocks, photo, save, write_official
-from unitax import UnitaxError
-from unitax.data.dataset import open_datasets
 from unitax.data.reader import Reader
-from unitax.drafting.classlist import Listed, read_class_list
-from unitax.drafting.layout import held_out
-
-NAMES = ["background", "traffic sign", "Straße"]
-COLORS = [(0, 0, 0), (128, 0, 0), (0, 128, 64)]
-PLAIN = [Listed(name) for name in NAMES]
-WITH_IDS = [Listed(name, id) for id, name in enumerate(NAMES)]
-WITH_COLORS = [Listed(name, None, color) for name, color in zip(NAMES, COLORS, strict=True)]
-LISTS = [
-    (
-        "labelmap.txt",
-        "# label:color_rgb:parts:actions\nbackground:0,0,0::\ntraffic sign:128,0,0::\nStraße:0,128,64::\n",
-        WITH_COLORS,
-    ),
-    ("_classes.csv", "Pixel Value, Class\n0, background\n1, traffic sign\n2, Straße", WITH_IDS),
-    ("class_dict.csv", "name,r,g,b\nbackground,0,0,0\ntraffic sign,128,0,0\nStraße,0,128,64", WITH_COLORS),
-    ("c.csv", 'Class;Colour\nbackground;#000000\ntraffic sign;"128, 0, 0"\nStraße;#008040', WITH_COLORS),
-    (
-        "c.csv",
-        "sep=;\nOur classes;;\n;;\nID;Name;Note\n0;background;\n1.0;traffic sign;big, red\n2;Straße;\n;;\n",
-        WITH_IDS,
-    ),
-    ("c.csv", "0\tbackground\n1\ttraffic sign\n2\tStraße", WITH_IDS),
-    ("c.csv", 'name\nbackground\n"traffic sign"\nStraße', PLAIN),
-    ("classes.txt", "background\ntraffic sign  \nStraße\n", PLAIN),
-    ("classes.txt", "background, traffic sign, Straße\n", PLAIN),
-    ("classes.txt", "0: background\n1: traffic sign\n2: Straße\n", WITH_IDS),
-    ("label_colors.txt", "0 0 0\tbackground\n128 0 0\t\ttraffic sign\n0 128 64 Straße\n", WITH_COLORS),
-    ("id2label.json", '{"0": "background",\n"1": "traffic sign", "2": "Straße"}', WITH_IDS),
-    ("config.json", '{"model": "x", "id2label": {"0": "background", "1": "traffic sign", "2": "Straße"}}', WITH_IDS),
-    ("c.csv", "Mask value,Class\n0,background\n2,Straße\n1,traffic sign", WITH_IDS),
-    ("labels.txt", "__ignore__\nbackground\ntraffic sign\nStraße", PLAIN),
-    ("data.yaml", "nc: 3\nnames:\n  0: background\n  1: traffic sign\n  2: Straße", WITH_IDS),
-]
-
-
-@pytest.mark.parametrize(("name", "text", "expected"), LISTS)
-def test_class_lists_read_alike_clean_and_from_windows(tmp_path, name, text, expected):
-    for content in (text.encode(), text.replace("\n", "\r\n\r\n").encode("utf-8-sig")):
-        (tmp_path / name).write_bytes(content)
-        assert read_class_list(tmp_path / name) == expected
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("id,name\n0,Straße".encode("cp1252"), "not UTF-8"),
-        ("id,name\n0,a".encode("utf-16"), "not UTF-8"),
-        (b"id,name\n0,a\nx,b", ":3: id must be a whole number"),
-        (b"id,name\n0,a\n0,b", "both 'a' and 'b'"),
-        (b"id,name\n0,car, van", ":2: this row has more cells"),
-        (b"0,a,b\n1,c,d", "cannot tell which column"),
-        (b"\n\n", "lists no classes"),
-        (b"id,name", "lists no classes"),
-        (b"id,name\n#DIV/0!,a\n1,b", ":2: id must be a whole number"),
-        (b"Pixel Value\n0\n1", "no column of names"),
-        (b"name,count\na,30\nb,7", "whether 'count' holds the ids"),
-        (b"a:0;0;0::", "expected CVAT"),
-    ],
-)
-def test_an_unclear_list_gets_its_cause(tmp_path, content, message):
-    (tmp_path / "c.csv").write_bytes(content)
-    with pytest.raises(UnitaxError, match=message):
-        read_class_list(tmp_path / "c.csv")
-
-
-@pytest.fixture
-def init(cli, tmp_path):
-    def init(folder=tmp_path / "yard"):
-        out = cli("data", "init", folder, "--name", "yard", "--out", tmp_path).out
-        return open_datasets(str(tmp_path / "yard.yaml"))[0], out
-
-    return init
-
-
-def as_colors(ids):
-    return np.uint8(COLORS)[ids]
-
 
 EXPORTS = {
     "plain": ("images/{n}.jpg", "masks/{n}.png", 7, lambda ids: ids),
@@ -92,6 +15,12 @@ EXPORTS = {
     "one folder": ("{n}.jpg", "{n}.png", 11, lambda ids: np.dstack([ids] * 3)),
     "prefixes": ("all/img_{n}.png", "all/mask_{n}.png", 9, lambda ids: ids),
     "sequences": ("drive{group}/rgb/{n}.png", "drive{group}/gt/{n}_L.png", 2, as_colors),
+    "glued": ("{n}.png", "{n}mask.png", 7, lambda ids: ids),
+    "long prefixes": ("scan_image_{n}.png", "scan_label_{n}.png", 7, lambda ids: ids),
+    "channel numbers": ("imagesTr/c{n}_0000.png", "labelsTr/c{n}.png", 7, lambda ids: ids),
+    "split in names": ("{split}/img/{n}_{split}.tif", "{split}/manual/{n}_manual1.png", 7, lambda ids: ids),
+    "folder each": ("case{n}/image.png", "case{n}/mask.png", 7, lambda ids: ids),
+    "misleading top": ("test_labels/{split}/a/{n}.png", "test_labels/{split}/b/{n}.png", 7, lambda ids: ids),
     "nested": ("export/img/{split}/d{group}/{n}.jpg", "export/ann/{split}/d{group}/{n}.png", 12, lambda ids: ids),
 }
 
@@ -110,6 +39,7 @@ def test_an_export_becomes_a_card_that_reads_it_right(init, tmp_path, export):
     dataset, out = init()
     assert dataset.card.names == NAMES and "means 'rest'" in out
     frames = dataset.frames("train") + dataset.frames("val")
+    assert "{split}" not in image or len(dataset.frames("val")) == 3
     assert sorted(frame.mask for frame in frames) == sorted(truth)
     assert all(np.array_equal(Reader(dataset.card).read(frame)[1], truth[frame.mask]) for frame in frames)
 
@@ -117,13 +47,25 @@ def test_an_export_becomes_a_card_that_reads_it_right(init, tmp_path, export):
 @pytest.mark.parametrize("name", ["ade20k", "cityscapes", "viper", "camvid", "bdd100k", "vistas"])
 def test_official_layouts_are_recognised_as_unknown_folders(init, tmp_path, name):
     masks = write_official(tmp_path, name)
-    dataset, _ = init(tmp_path / name)
+    dataset, _ = init(folder=tmp_path / name)
     assert {frame.mask for frame in dataset.frames("val")} == {
         path for path in masks if PLACES[name]["val"][1].split("{")[0] in path
     }
 
 
-def test_what_cannot_be_told_is_said_and_the_card_is_never_overwritten(cli, init, tmp_path):
+def test_panoptic_masks_take_their_classes_from_the_json(init, tmp_path):
+    masks = [blocks([0, 1, 2], n) for n in range(4)]
+    write_pairs(tmp_path, [np.dstack([m, m * 9, m * 7]) for m in masks], mask="annotations/panoptic/f{n}.png")
+    segments = [{"id": (1 + 9 * 256 + 7 * 65536) * id, "category_id": 20 + id} for id in (1, 2)]
+    content = {
+        "annotations": [{"file_name": f"f{n}.png", "segments_info": segments} for n in range(4)],
+        "categories": [{"id": 21, "name": "a"}, {"id": 22, "name": "b"}],
+    }
+    (tmp_path / "yard/annotations/panoptic.json").write_text(json.dumps(content))
+    assert np.array_equal(named_labels(init()[0]), np.array(["void", "a", "b"])[masks])
+
+
+def test_what_cannot_be_told_is_said(init, tmp_path):
     for n in range(4):
         save(tmp_path / f"yard/images/{n}.jpg", photo(n))
         save(tmp_path / f"yard/masks/{n}.png", blocks([0, 3, 255], n), COLORFUL)
@@ -135,83 +77,75 @@ def test_what_cannot_be_told_is_said_and_the_card_is_never_overwritten(cli, init
         ("void", False),
     ]
     assert all(part in out for part in ("class_0 is a class", "255 is void", "no val split", "skipped: unlabelled"))
-    assert "exists" in cli("data", "init", tmp_path / "yard", "--name", "yard", "--out", tmp_path, fails=True).err
 
 
-@pytest.mark.filterwarnings("ignore::unitax.data.reader.StrayPixels")
-def test_smoothed_edges_are_no_classes(init, tmp_path):
-    for n in range(3):
-        mask = cv2.circle(np.zeros((200, 200, 3), np.uint8), (100, 100), 30 + n, (0, 128, 64), -1, cv2.LINE_AA)
-        save(tmp_path / f"yard/images/{n}.jpg", photo(n, (200, 200)))
-        save(tmp_path / f"yard/masks/{n}.png", mask)
-    dataset, _ = init()
-    assert dataset.card.names == ["color_000000", "color_008040"]
-    assert set(np.unique(Reader(dataset.card).labels(dataset.frames("val")[0]))) == {-1, 0, 1}
+def test_a_card_is_drafted_again_unless_it_was_edited(init, tmp_path):
+    write_yard(tmp_path, [0, 1])
+    init()
+    init()
+    card = tmp_path / "yard.yaml"
+    card.write_text(card.read_text().replace("class_1", "crack"))
+    assert "--force" in init(fails=True) and "crack" in card.read_text()
+    assert init("--force")[0].card.names == ["class_0", "class_1"]
 
 
-def test_a_made_split_keeps_neighbours_together():
-    assert held_out([f"frame{n}" for n in range(20)])[0] == ["frame17", "frame18", "frame19"]
-    assert held_out([f"drive{n // 5}/{n}" for n in range(30)])[0] == ["drive5"]
-
-
-def write_yard(tmp_path, values, folders=("",), encode=lambda ids: ids, palette=None, files=None):
-    for number, folder in enumerate(folders):
-        for n in range(4 * number, 4 * number + 4):
-            save(tmp_path / f"yard/images/{folder}/f{n}.jpg", photo(n))
-            save(tmp_path / f"yard/masks/{folder}/f{n}.png", encode(blocks(values, n)), palette)
-    for name, text in (files or {}).items():
-        (tmp_path / "yard" / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "yard" / name).write_text(text)
-
-
-@pytest.mark.parametrize(
-    ("values", "text", "expected"),
-    [
-        ([0, 255], "crack", {0: "background", 255: "crack"}),
-        ([0, 85, 170, 255], "a\nb\nc\nd", {0: "a", 85: "b", 170: "c", 255: "d"}),
-        ([0, 1, 255], "a\nb\nc", {0: "a", 1: "b", 2: "c", 255: "void"}),
-        ([0, 1, 2], "a\nb", {0: "void", 1: "a", 2: "b"}),
-        ([0, 1, 2], "Klasse\nbackground\na\nb", {0: "background", 1: "a", 2: "b"}),
-    ],
-)
-def test_a_list_without_ids_lands_on_the_values_in_use(init, tmp_path, values, text, expected):
-    write_yard(tmp_path, values, files={"classes.txt": text, "labels.csv": "filename,label\nf0.jpg,night"})
-    assert {entry.ids[0]: entry.name for entry in init()[0].card.table} == expected
-
-
-def test_voc_keeps_its_lists_and_its_void(init, tmp_path):
-    palette = [*COLORS, *[(9, 9, 9)] * 252, (224, 224, 192)]
-    lists = {"ImageSets/Segmentation/val.txt": "f0\nf1\n", "ImageSets/Main/val.txt": "f3", "labelmap.txt": LISTS[0][1]}
-    write_yard(tmp_path, [0, 1, 2, 255], palette=palette, files=lists)
-    dataset, _ = init()
-    assert [[frame.key for frame in dataset.frames(split)] for split in ("train", "val")] == [
-        ["f2", "f3"],
-        ["f0", "f1"],
-    ]
-    assert [dataset.card.names[row] for row in dataset.card.scored_rows] == NAMES
-
-
-def test_held_out_folders_stay_out_and_unused_ones_are_named(init, tmp_path):
-    write_yard(tmp_path, [0, 1], ["train2024", "eval2024", "holdout2024", "train2025"])
+def test_labels_win_over_a_field_of_view_unless_the_user_chooses(init, tmp_path):
+    write_pairs(tmp_path, [blocks([0, 255], n) for n in range(5)], mask="vessels/f{n}.png")
+    discs = [cv2.circle(np.zeros((48, 64), np.uint8), (32 + n % 2, 24), 22, 255, -1) for n in range(6)]
+    write_pairs(tmp_path, discs, mask="mask/f{n}.png")
     dataset, out = init()
-    assert [len(dataset.frames(split)) for split in ("train", "val", "test")] == [4, 4, 4]
-    assert "4 in images/train2025/" in out
+    assert dataset.card.layouts[0].masks == "vessels/*" and "not mask/* (which are all alike)" in out
+    assert "Images: images/*" in out and "Labels: vessels/*" in out
+    for choice in ("mask", "mask/*"):
+        assert init("--masks", choice)[0].card.layouts[0].masks == "mask/*"
 
 
-def test_colours_in_bgr_order_find_their_names(init, tmp_path):
-    write_yard(tmp_path, [0, 1, 2], encode=lambda ids: as_colors(ids)[..., ::-1], files={"labelmap.txt": LISTS[0][1]})
+@pytest.mark.parametrize(("photos", "message"), [("DSC7{n}.jpg", "pair by name"), ("f{n}.heic", "HEIC photos")])
+def test_a_painted_mask_is_never_taken_for_the_image(init, tmp_path, photos, message):
+    for n in range(4):
+        save(tmp_path / f"yard/ids/f{n}.png", blocks([0, 1, 2], n))
+        save(tmp_path / f"yard/color/f{n}.png", as_colors(blocks([0, 1, 2], n)))
+        save(tmp_path / "yard/photos" / photos.format(n=n), photo(n), format="JPEG")
+    assert message in init(fails=True)
+
+
+def test_a_second_mask_is_no_frame_and_its_frame_is_left_out(init, tmp_path):
+    write_pairs(tmp_path, [blocks([0, 255], n) for n in range(8)], "case ({n}).png", "case ({n})_mask.png")
+    save(tmp_path / "yard/case (2)_mask_1.png", blocks([0, 255], 99))
+    assert init()[0].card.skip == ("case (2)", "case (2)_mask_1")
+
+
+def test_no_single_file_blocks_the_card(init, tmp_path):
+    for split in ("train", "val"):
+        masks = [blocks([0, 1], n) for n in range(9)]
+        write_pairs(tmp_path, masks, f"images/{split}/{{n}}.jpg", f"masks/{split}/{{n}}.png")
+    yard = tmp_path / "yard"
+    (yard / "images/train/0.jpg").unlink()
+    (yard / "masks/val/1.png").unlink()
+    (yard / "masks/train/2.png").write_bytes(b"cut")
+    save(yard / "images/train/3.png", photo(3))
+    save(yard / "masks/train/4.png", as_colors(blocks([0, 1], 4)))
+    (yard / "images/train/drive.MOV").touch()
     dataset, out = init()
-    assert dataset.card.names == NAMES and "BGR" in out
+    assert "".join(keys_of(dataset, "train")) == "15678" and "".join(keys_of(dataset, "val")) == "02345678"
+    assert len(dataset.card.table) == 2 and "videos" in out and "drive.MOV" in out
 
 
-@pytest.mark.parametrize(
-    ("encode", "message"),
-    [
-        (lambda ids: ids * 0, "one single value"),
-        (lambda ids: np.dstack([ids * 0] * 3 + [ids]), "alpha channel"),
-        (lambda ids: cv2.GaussianBlur(ids, (3, 3), 0.45), "grey edges"),
-    ],
-)
-def test_masks_that_cannot_be_right_are_refused(cli, tmp_path, encode, message):
-    write_yard(tmp_path, [0, 255], encode=encode)
-    assert message in cli("data", "init", tmp_path / "yard", "--name", "yard", "--out", tmp_path, fails=True).err
+def test_images_without_masks_can_be_kept_as_background(init, tmp_path):
+    write_yard(tmp_path, [0, 255])
+    save(tmp_path / "yard/images/empty.jpg", photo(9))
+    dataset, out = init()
+    assert len(all_frames(dataset)) == 4 and "'no_mask: background'" in out
+    kept = type(dataset)(dataset.card.changed(no_mask="background"), dataset.root)
+    assert len(all_frames(kept)) == 5 and (named_labels(kept)[0] == "class_0").all()
+
+
+def test_ids_that_each_folder_names_in_its_own_way_are_matched_by_name(init, tmp_path):
+    lists = [["apple", "pear"], ["pear"], ["pear", "apple"], ["apple"]]
+    masks = [blocks(range(len(names) + 1), n) for n, names in enumerate(lists)]
+    write_pairs(tmp_path, masks, "shot{n}_json/img.png", "shot{n}_json/label.png", COLORFUL)
+    for n, names in enumerate(lists):
+        (tmp_path / f"yard/shot{n}_json/label_names.txt").write_text("\n".join(["_background_", *names]))
+        save(tmp_path / f"yard/shot{n}_json/label_viz.png", photo(n) // 2 + as_colors(masks[n]) // 2)
+    expected = [np.array(["background", *names])[mask] for names, mask in zip(lists, masks, strict=True)]
+    assert np.array_equal(named_labels(init()[0]), expected)

@@ -1,5 +1,6 @@
 """unitax data init, check, cache and convert"""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -75,21 +76,27 @@ def cache(datasets: Datasets, data_root: DataRoot = None) -> None:
 
 @app.command()
 def init(
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="Holds the images and their masks.")],
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="Holds the images, and their masks or shapes.")],
     name: Annotated[str, Option("--name", metavar="NAME", help="What to call the dataset.")],
     out: Annotated[Path, Option(metavar="DIR", help="Where to write NAME.yaml.")] = Path(),
     classes: Annotated[Path | None, Option(metavar="FILE", help="A list of class names, if not in FOLDER.")] = None,
+    first_id: Annotated[
+        int | None, Option(metavar="N", min=0, max=65535, help="The value that the list's first class has in masks.")
+    ] = None,
+    images: Annotated[str | None, Option(metavar="PATTERN", help="The images' folder or pattern in FOLDER.")] = None,
+    masks: Annotated[str | None, Option(metavar="PATTERN", help="The masks' folder or pattern in FOLDER.")] = None,
+    force: Force = False,
 ) -> None:
     """Look at a folder, and draft a card for it."""
     from unitax.cli.output import Terminal, say
-    from unitax.core.files import refuse_existing, write_file
-    from unitax.drafting.draft import draft_card
+    from unitax.core.outputs import claim_file
+    from unitax.drafting.draft import Choices, draft_card
 
     path = out if out.suffix in (".yaml", ".yml") else out / f"{name}.yaml"
-    refuse_existing(path)
-    draft = draft_card(folder, name, path.parent, classes, Terminal())
-    write_file(path, draft.text)
+    outputs = claim_file(path, "data init", force)
+    draft = draft_card(folder, name, path.parent, Choices(classes, first_id, images, masks), Terminal())
+    outputs.write(path, draft.text)
     say(f"Wrote {path}: {draft.summary}")
     for assumption in draft.assumptions:
         say(f"  Assumed: {assumption}")
-    say(f"Read it, then run: unitax data check --datasets {path}")
+    say(f"Read it, then run: unitax data check --datasets {shlex.quote(str(path))}")

@@ -1,29 +1,37 @@
 """Working out from a folder's files where the images, the masks and the splits are."""
 
+import posixpath
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from itertools import permutations
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import numpy as np
 
 from unitax.core.errors import UnitaxError
-from unitax.core.files import read_text
 from unitax.core.names import join_names
-from unitax.data.images import pack, read_mask
-from unitax.data.patterns import images_below, match
+from unitax.core.words import SPLIT_WORD, SPLIT_WORDS
+from unitax.data.check import evenly
+from unitax.data.images import read_mask
+from unitax.data.patterns import match
+from unitax.data.plausibility import all_alike
+from unitax.drafting.folder import Folder
+from unitax.drafting.looks import Look, look_at
 
-_SPLITS = {
-    "train": ("train", "training"),
-    "val": ("validation", "valid", "val", "dev", "evaluation", "eval"),
-    "test": ("testing", "test", "holdout"),
-}
-_SPLIT_WORDS = {word: split for split, words in _SPLITS.items() for word in words}
-_SPLIT = re.compile(rf"(?<![a-z])({'|'.join(_SPLIT_WORDS)})(?=$|[^a-z]|annot|mask|label|image|img|gt)", re.I)
-_MASK_WORDS = re.compile("mask|label|annot|seg|gt|truth|class|sem|target", re.I)
-_OTHER_WORDS = re.compile("object|instance|depth|panoptic|overlay|preview|vis", re.I)
+_MASK_WORDS = re.compile("mask|label|annot|seg|gt|truth|class|sem|target|manual", re.I)
+_IMAGE_WORDS = re.compile("im(g|age)|photo|frame|jpe?g|input|scan", re.I)
+_OTHER_WORDS = re.compile(
+    r"object|inst|depth|panoptic|overlay|preview|vi[sz](?!t)|pred|output|result|thumb|backup|edge|bound"
+    r"|(?<![a-z])(fov|roi|old|bak)(?![a-z])",
+    re.I,
+)
+_MOST_FAMILIES = 80
+_SAMPLE = 5  # files by which a family is judged
+
+Files = dict[tuple[str, str], str]  # paths by the split's word and the key
 
 
 @dataclass(frozen=True)
@@ -34,77 +42,142 @@ class Guess:
     assumptions: list[str]
 
 
-def guess_layout(root: Path) -> Guess:
-    """Of all ways to pair two families of files, the one that gives the most photographs a mask."""
-    paths = [PurePosixPath(path.relative_to(root).as_posix()) for path in images_below(root)]
-    if not paths:
-        raise UnitaxError(f"There are no images in {root}." if root.is_dir() else f"{root} is not a folder.")
-    families = _families(paths)
+@dataclass(frozen=True)
+class _Pairing:
+    images: str
+    masks: str
+    alike: bool
+    rank: tuple[float, ...]
+
+
+def guess_layout(folder: Folder, images: str | None = None, masks: str | None = None) -> Guess:
+    """Of all ways to pair two families of files, the one that most looks like photographs and their labels.
+
+    `images` and `masks` are the user's choice: a pattern, or a piece of one such as a folder's name.
+    """
+    root, look = folder.root, cache(look_at)
+    if outside := [chosen for chosen in (images, masks) if chosen and re.match(r"/|\.\./", chosen)]:
+        raise UnitaxError(f"'{outside[0]}' must be relative to {root}, and inside it.")
+    families = _families(folder.images)
+    all_words = set().union(*families.values())
+    for chosen in (images, masks):
+        if chosen and "*" in chosen:
+            families[chosen] = all_words if "{split}" in chosen else set()
     files = {pattern: _files(root, pattern, words) for pattern, words in families.items()}
-    shades = {pattern: _shades(next(iter(found.values()))) for pattern, found in files.items() if found}
-    paths_of = {pattern: set(found.values()) for pattern, found in files.items()}
-    ranked = []
-    for images, masks in permutations(shades, 2):
-        photos = {key: path for key, path in files[images].items() if path not in paths_of[masks]}
-        paired = len(photos.keys() & files[masks].keys())
-        if paired and np.isfinite(shades[masks]):
-            named = bool(_MASK_WORDS.search(masks)) - bool(_MASK_WORDS.search(images))
-            odd = bool(_OTHER_WORDS.search(masks)) + bool(_OTHER_WORDS.search(images))
-            plausible = shades[masks] < shades[images] or (shades[masks] == shades[images] and named > 0)
-            photo = shades[images] > 256
-            ranked.append(
-                ((plausible, photo, -odd, paired, named, -shades[masks], -len(images + masks)), images, masks)
-            )
-    if not ranked or not max(ranked)[0][0]:
-        for pattern in (pattern for pattern in shades if _MASK_WORDS.search(pattern)):
-            read_mask(next(iter(files[pattern].values())))  # says why, if what is called a mask cannot be one
-        raise UnitaxError(
-            f"Found no masks that pair with images by name in {root}, only: {join_names(families, 6)}. "
-            "Masks must be lossless files such as PNG, named as their images, like images/a.jpg and masks/a.png."
-        )
-    _, images, masks = max(ranked)
-    rivals = {
-        other
-        for rank, same_images, other in ranked
-        if same_images == images and rank[0] and paths_of[other].isdisjoint(paths_of[masks])
-    }
-    assumptions = [f"the masks are {masks}, not {join_names(sorted(rivals), 3)}."] if rivals else []
-    used = paths_of[images].union(paths_of[masks], *(paths_of[other] for other in rivals))
-    if unused := Counter(path.parent.as_posix() for path in paths if str(root / path) not in used):
-        places = join_names((f"{count} in {folder}/" for folder, count in unused.items()), 6)
-        assumptions.append(f"these images are not part of the dataset: {places}. Widen the patterns if they are.")
+    paths = {pattern: set(found.values()) for pattern, found in files.items()}
+    has_photos = bool(folder.unread()) or any(not look(str(root / p)).drawn for p in evenly(folder.images, _SAMPLE))
+    pairings = []
+    for one, other in permutations(files, 2):
+        pairs = [(files[one][key], files[other][key]) for key in sorted(files[one].keys() & files[other].keys())]
+        pairs = [pair for pair in pairs if pair[0] not in paths[other]]
+        wanted = pairs and _is_chosen(one, images) and _is_chosen(other, masks)
+        if wanted and (pairing := _judge(one, other, pairs, look, has_photos, bool(images and masks))):
+            pairings.append(pairing)
+    if not pairings:
+        raise _nothing_pairs(folder, {pattern: found for pattern, found in files.items() if found}, images or masks)
+    best = max(sorted(pairings, key=lambda pairing: pairing.masks), key=lambda pairing: pairing.rank)
+
+    notes, used = [], paths[best.images] | paths[best.masks]
+    rivals: list[_Pairing] = []
+    for pairing in sorted(pairings, key=lambda pairing: (len(paths[pairing.masks]), pairing.rank), reverse=True):
+        if not paths[pairing.images].isdisjoint(paths[best.images]) and paths[pairing.masks].isdisjoint(used):
+            rivals.append(pairing)
+            used |= paths[pairing.masks]
+    if rivals:
+        others = join_names((rival.masks + " (which are all alike)" * rival.alike for rival in rivals), 4)
+        notes.append(f"the labels are {best.masks}, not {others}. Choose others with --masks.")
+    if best.alike:
+        notes.append(f"{best.masks} are the labels, though they look all alike. Choose others with --masks.")
+    if unused := Counter(path.parent.as_posix() for path in folder.images if str(root / path) not in used):
+        places = join_names((f"{count} in {place}/" for place, count in unused.items()), 6)
+        notes.append(f"these images are not part of the dataset: {places}. Widen the patterns if they are.")
     folders: dict[str, str] = {}
-    for word in sorted(families[masks]):
-        if folders.setdefault(_SPLIT_WORDS[word.lower()], word) != word:
+    words = {word for word, _ in files[best.masks]} & {word for word, _ in files[best.images]}
+    for word in sorted(word for word in families[best.masks] if word.lower() in words):
+        if folders.setdefault(SPLIT_WORDS[word.lower()], word).lower() != word.lower():
             folders[word] = word
-    return Guess(images, masks, folders, assumptions)
+    return Guess(best.images, best.masks, folders, notes)
+
+
+def _shared_folders(paths: list[str]) -> int:
+    """The length of the folders that all paths start with."""
+    return len(posixpath.commonpath(paths or ["."]))
+
+
+def _is_chosen(pattern: str, chosen: str | None) -> bool:
+    return not chosen or (pattern == chosen if "*" in chosen else chosen.strip("/").lower() in pattern.lower())
+
+
+def _judge(
+    images: str, masks: str, pairs: list[tuple[str, str]], look: Callable[[str], Look], has_photos: bool, chosen: bool
+) -> _Pairing | None:
+    """None unless the masks can be masks, and the images are something else."""
+    shared = _shared_folders([images, masks])  # a folder above both says nothing about either
+    image_name, mask_name = images[shared:], masks[shared:]
+    called_mask = bool(_MASK_WORDS.search(image_name)) and not _IMAGE_WORDS.search(image_name)
+    named = bool(_MASK_WORDS.search(mask_name)) - called_mask
+    sample = evenly(pairs, _SAMPLE)
+    labels = [found for _, path in sample if (found := look(path)).may_be_mask and (named > 0 or not found.lossy)]
+    if len(labels) <= len(sample) / 2:
+        return None
+    photos = [look(path) for path, _ in sample]
+    shades, image_shades = max(found.shades for found in labels), max(found.shades for found in photos)
+    drawn = sum(found.drawn for found in photos) > len(photos) / 2
+    simpler = shades < image_shades or (not drawn and all(found.drawn for found in labels)) or named > 0
+    if not chosen and (not simpler or (drawn and (called_mask or (has_photos and not _IMAGE_WORDS.search(images))))):
+        return None
+    regions = [found.regions for found in labels]
+    alike = len(np.unique(regions)) > 1 and all_alike(regions, np.unique(regions))  # blank masks are often right
+    odd = bool(_OTHER_WORDS.search(mask_name)) + bool(_OTHER_WORDS.search(image_name))
+    exact = not any(found.lossy for found in labels)
+    fitness = (not drawn, not alike, -odd, len(pairs), exact, named, image_shades > 256, -shades)
+    plainness = (-(images + masks).count("*"), -len(images + masks))
+    return _Pairing(images, masks, alike, fitness + plainness)
+
+
+def _nothing_pairs(folder: Folder, files: dict[str, Files], chosen: str | None) -> UnitaxError:
+    unread = "".join(f" {sentence[0].upper()}{sentence[1:]}" for sentence in folder.unread())
+    if not folder.images:
+        return UnitaxError(f"There are no images in {folder.root}.{unread}")
+    for pattern, found in files.items():
+        partners = {key for other in files.values() for key in other.keys() & found.keys() if other[key] != found[key]}
+        if partners and _MASK_WORDS.search(pattern) and not _IMAGE_WORDS.search(pattern) and not unread:
+            read_mask(found[min(partners)], alpha="ignore")  # says why, if what is called a mask cannot be one
+    places = {path.parent: path for path in reversed(folder.images)}
+    return UnitaxError(
+        f"Found no images and masks that pair by name in {folder.root}{f' and fit {chosen}' if chosen else ''}. "
+        f"It has files such as {join_names(sorted(places.values()), 4)}.{unread} "
+        "Masks must be lossless files such as PNG, named as their images, like images/a.jpg and masks/a.png. "
+        "To say which is which, pass --images and --masks, each with a pattern such as 'labels/*_gt'."
+    )
 
 
 def _families(paths: list[PurePosixPath]) -> dict[str, set[str]]:
     """Patterns that might describe the images or the masks, each with the words that its {split} stands for."""
     by_folder = defaultdict(list)
     for path in paths:
-        by_folder[path.parent.parts].append(path)
-    split_up = (
-        len({_SPLIT_WORDS[found[1].lower()] for parts in by_folder if (found := _SPLIT.search("/".join(parts)))}) > 1
-    )
+        by_folder[path.parent.as_posix()].append(path)
+    top = _shared_folders(list(by_folder))  # such as test_export/
+    words = {place: SPLIT_WORD.search(place, top) for place in by_folder}
+    split_up = len({SPLIT_WORDS[word[1].lower()] for word in words.values() if word}) > 1
+    stems = Counter(path.stem for path in paths if not re.search(r"\d", path.stem))
     families: dict[str, set[str]] = defaultdict(set)
     support: Counter[str] = Counter()
-    for parts, inside in by_folder.items():
-        word = _SPLIT.search("/".join(parts)) if split_up else None
-        general = _SPLIT.sub("{split}", "/".join(parts), count=1).split("/") if word else list(parts)
+    for place, inside in by_folder.items():
+        word = words[place] if split_up else None
+        general = PurePosixPath(f"{place[: word.start()]}{{split}}{place[word.end() :]}" if word else place).parts
         last_fixed = next((index + 1 for index, part in enumerate(general) if "{split}" in part), 0)
-        places = [general]
-        places += [[*general[:depth], "**"] for depth in range(last_fixed, len(general))]
-        places += [
-            [*general[:i], "*", *general[i + 1 :]] for i, part in enumerate(general[:-1]) if "{split}" not in part
-        ]
-        for name in _names(inside):
-            for place in places:
-                pattern = "/".join([*place, name])
-                support[pattern] += len(inside)
-                families[pattern] |= {word[1]} if word else set()
-    return {pattern: families[pattern] for pattern, _ in support.most_common(60)}
+        places = [general, *((*general[:depth], "**") for depth in range(last_fixed, len(general)))]
+        places += [(*general[:i], "*", *general[i + 1 :]) for i in range(len(general) - 1) if i + 1 != last_fixed]
+        names = _names(inside)
+        names |= {name.replace(word[1], "{split}") for name in names} if word else set()
+        patterns = ["/".join([*parts, name]) for name in sorted(names) for parts in places]
+        if len(general) > last_fixed:  # a folder for each frame, with the same few names in each
+            patterns += ["/".join([*general[:-1], "*", path.stem]) for path in inside if stems[path.stem] > 2]
+        for pattern in patterns:
+            support[pattern] += len(inside)
+            families[pattern] |= {word[1]} if word else set()
+    return {pattern: families[pattern] for pattern, _ in support.most_common(_MOST_FAMILIES)}
 
 
 def _names(paths: list[PurePosixPath]) -> set[str]:
@@ -113,76 +186,21 @@ def _names(paths: list[PurePosixPath]) -> set[str]:
     extensions = {path.suffix.lower() for path in paths}
     if len(extensions) > 1 and len({path.stem for path in paths}) < len(paths):
         names |= {f"*{extension}" for extension in extensions}
-    endings: Counter[str] = Counter()
+    shared: Counter[str] = Counter()
     for path in paths:
-        starts = [found.start() for found in re.finditer(r"[_\-. ][A-Za-z]", path.stem)][-2:]
-        endings.update(f"*{path.stem[start:]}" for start in starts if start)
-        endings.update(f"{found[0]}*" for found in [re.match(r"[A-Za-z]+[_\-]?(?=.)", path.stem)] if found)
-    return names | {name for name, count in endings.items() if count >= len(paths) / 5}
+        starts = [found.start() for found in re.finditer(r"[_\-. ][A-Za-z]|(?<=\d)[A-Za-z]+$|_0+$", path.stem)][-2:]
+        shared.update(f"*{path.stem[start:]}" for start in starts if start)
+        beginnings = (re.match(form, path.stem) for form in (r"[A-Za-z]+[_\-]?(?=.)", r"[A-Za-z_\- ]+(?=\d)"))
+        shared.update({f"{found[0]}*" for found in beginnings if found})
+    return names | {name for name, count in shared.items() if count >= len(paths) / 6}
 
 
-def _files(root: Path, pattern: str, words: set[str]) -> dict[tuple[str, str], str]:
+def _files(root: Path, pattern: str, words: set[str]) -> Files:
     found = [
-        ((word.lower(), key), path)
-        for word in sorted(words) or [""]
+        ((word, key), path)
+        for word in sorted({word.lower() for word in words}) or [""]
         for key, path in match(root, pattern.replace("{split}", word))
         if key
     ]
     files = dict(found)
     return files if len(files) > 0.6 * len(found) else {}  # else it takes images and masks alike
-
-
-def _shades(path: str) -> float:
-    """How many values a file holds: few in a mask, many in a photograph. Infinite where it cannot be a mask."""
-    try:
-        values, _ = read_mask(path)
-    except UnitaxError:
-        return np.inf
-    return len(np.unique(pack(values[::2, ::2]) if values.ndim == 3 else values[::2, ::2])) + (values.ndim == 3) / 2
-
-
-def listed_splits(root: Path, keys: list[str]) -> dict[str, list[str]]:
-    """The keys of the held-out splits that files such as VOC's ImageSets/Segmentation/val.txt name."""
-    by_stem: dict[str, list[str]] = defaultdict(list)
-    for key in keys:
-        by_stem[key.rpartition("/")[2]].append(key)
-    splits: dict[str, list[str]] = {}
-    paths = [path for depth in range(4) for path in sorted(root.glob("*/" * depth + "*.txt"))]
-    for path in sorted(paths, key=lambda path: "segmentation" not in path.parent.name.lower()):
-        if (split := _SPLIT_WORDS.get(path.stem.lower(), "train")) != "train" and split not in splits:
-            lines = [line.strip().replace("\\", "/") for line in read_text(path).splitlines() if line.strip()]
-            names = [
-                name for line in lines for name in (line, PurePosixPath(line.split()[0]).with_suffix("").as_posix())
-            ]
-            # A bare stem counts only where it is one frame's.
-            found = {
-                key
-                for name in names
-                for key in by_stem.get(name.rpartition("/")[2], ())
-                if name.endswith(key) or len(by_stem[name.rpartition("/")[2]]) == 1
-            }
-            if found and len(found) < len(keys):
-                splits[split] = sorted(found)
-    return splits
-
-
-def held_out(keys: list[str]) -> tuple[list[str], str]:
-    """A val split of about 15% that keeps neighbouring frames together, and how it was chosen."""
-    folders = Counter(key.partition("/")[0] for key in keys)
-    if all("/" in key for key in keys) and len(folders) >= 3:
-        chosen: list[str] = []
-        for folder in sorted(folders, key=_natural, reverse=True):
-            have = sum(folders[name] for name in chosen)
-            if have < 0.15 * len(keys) and have + folders[folder] <= 0.4 * len(keys):
-                chosen.append(folder)
-        if chosen:
-            return sorted(chosen), "whole folders"
-    ordered = sorted(keys, key=_natural)
-    blocks = 3 if len(keys) >= 300 else 1
-    size, ends = max(1, round(0.15 * len(keys) / blocks)), [len(keys) * (b + 1) // blocks for b in range(blocks)]
-    return [key for end in ends for key in ordered[end - size : end]], "contiguous blocks of frames"
-
-
-def _natural(name: str) -> list[Any]:
-    """frame_9 before frame_10."""
-    return [int(piece) if index % 2 else piece for index, piece in enumerate(re.split(r"(\d+)", name))]

@@ -1,0 +1,56 @@
+"""Telling a mask from a photograph by its pixels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unitax.core.errors import UnitaxError
+from unitax.data.images import AlphaMatters, pack, read_image, read_mask
+from unitax.data.plausibility import miniature
+
+_MOST_SHADES = 64  # with more, a mask must show itself by its flat areas
+_BUSY = 0.3  # a photograph changes from one pixel to the next more often than this
+_RINGING = 40  # how far JPEG moves black and white beside an edge
+
+
+@dataclass(frozen=True)
+class Look:
+    shades: float  # how many values it holds, and a half more if they are colours
+    drawn: bool  # mostly flat areas
+    may_be_mask: bool
+    lossy: bool
+    regions: np.ndarray  # in miniature
+
+
+_PHOTOGRAPH = Look(np.inf, False, False, False, np.zeros(0))
+
+
+def look_at(path: str) -> Look:
+    try:
+        values, _ = read_mask(path)
+    except AlphaMatters:
+        values, _ = read_mask(path, alpha="ids")
+    except UnitaxError:
+        grey = black_and_white_jpeg(path)
+        return _PHOTOGRAPH if grey is None else Look(2, True, True, True, miniature(grey) > 127)
+    every = max(1, len(values) // 256)
+    plane = pack(values[::every]) if values.ndim == 3 else values[::every]
+    shades = len(np.unique(plane))
+    busy = np.count_nonzero(plane[:, 1:] != plane[:, :-1]) / plane.size
+    may_be_mask = shades <= _MOST_SHADES or busy < 2 * _BUSY
+    drawn = busy < _BUSY and shades <= 256
+    regions = miniature(plane) if shades <= _MOST_SHADES else miniature(plane) > plane.max() / 2
+    return Look(shades + (values.ndim == 3) / 2, drawn, may_be_mask, False, regions)
+
+
+def black_and_white_jpeg(path: str) -> np.ndarray | None:
+    """The greys of a JPEG that is black and white but for its edges. Only such a mask survives that format."""
+    if not path.lower().endswith((".jpg", ".jpeg", ".jfif")):
+        return None
+    try:
+        image = read_image(path, as_viewed=False)
+    except UnitaxError:
+        return None
+    sample = image[:: max(1, len(image) // 256)]
+    between = (sample > _RINGING) & (sample < 255 - _RINGING)
+    return image.max(2) if np.ptp(sample, axis=2).max() <= _RINGING and between.mean() < 0.05 else None
