@@ -7,9 +7,9 @@ import pytest
 
 from tests.helpers import SEVEN, TINY, write_official
 from unitax.cli.main import main
-from unitax.demo.datasets import demo_job, write_demo
-from unitax.training.job import new_job
+from unitax.demo.datasets import demo_plan, write_demo
 from unitax.training.launch import train
+from unitax.training.plan import new_plan
 
 REAL_DATA = Path(os.environ.get("UNITAX_DATA", "/nonexistent")).resolve()
 KEPT_DEMO = os.environ.get("UNITAX_TEST_DEMO")  # a folder that 'unitax demo' wrote, to spare training it again
@@ -59,7 +59,7 @@ def seven_root(tmp_path_factory):
 @pytest.fixture(scope="session")
 def seven_run(seven_root, tmp_path_factory):
     out = tmp_path_factory.mktemp("runs") / "seven"
-    return train(new_job("fast", TINY | {"datasets": SEVEN}, out, seven_root)).folder
+    return train(new_plan("fast", TINY | {"datasets": SEVEN}, out, seven_root)).run.folder
 
 
 @pytest.fixture(scope="session")
@@ -74,7 +74,7 @@ def demo_data(tmp_path_factory):
 @pytest.fixture(scope="session")
 def demo_run(demo_data):
     """The demo's model, properly trained."""
-    return demo_data / "run" if KEPT_DEMO else train(demo_job(demo_data, demo_data / "run")).folder
+    return demo_data / "run" if KEPT_DEMO else train(demo_plan(demo_data, demo_data / "run")).run.folder
 
 
 @pytest.fixture

@@ -18,6 +18,13 @@ def flags(settings):
     return [part for key, value in settings.items() for part in ("--set", f"{key}={value}")]
 
 
+def trained(plan, devices=1):
+    """The run that a plan leaves."""
+    from unitax.training.launch import train
+
+    return train(plan, devices).run
+
+
 def save(path, pixels, palette=None, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     picture = Image.fromarray(np.asarray(pixels))

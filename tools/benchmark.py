@@ -25,6 +25,8 @@ import numpy as np
 import torch
 from PIL import Image
 from torch.nn import functional
+from unitax.training.learner import Learner
+from unitax.training.team import Team
 
 import unitax
 from unitax.core.memory import keep_freed_memory
@@ -40,8 +42,6 @@ from unitax.models.folding import fold_norms
 from unitax.models.machine import choose_precision
 from unitax.runs.config import Config
 from unitax.training.batches import Part
-from unitax.training.learner import Learner
-from unitax.training.team import Team
 
 DEVICE = "cpu"
 FRAME = (1024, 2048)

@@ -4,25 +4,37 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from unitax.api import evaluate as evaluate
+    from unitax.api import train as train
     from unitax.core.errors import UnitaxError as UnitaxError
+    from unitax.data.meanings import compile_taxonomy as compile_taxonomy
+    from unitax.data.samples import Samples as Samples
+    from unitax.data.space import LabelSpace as LabelSpace
+    from unitax.inference.prediction import Prediction as Prediction
+    from unitax.inference.segmenter import Segmenter as Segmenter
     from unitax.inference.segmenter import load as load
     from unitax.models.registry import create_model as create_model
     from unitax.ops.boundary import boundary_weights as boundary_weights
     from unitax.ops.decoding import decode as decode
     from unitax.ops.loss import nll_plus as nll_plus
-    from unitax.taxonomy.compiler import compile_taxonomy as compile_taxonomy
 
 __version__ = "0.1.0"
 
 # Imported on first use: torch alone takes seconds, and most commands do without it.
 _HOMES = {
+    "LabelSpace": "data.space",
+    "Prediction": "inference.prediction",
+    "Samples": "data.samples",
+    "Segmenter": "inference.segmenter",
     "UnitaxError": "core.errors",
     "boundary_weights": "ops.boundary",
-    "compile_taxonomy": "taxonomy.compiler",
+    "compile_taxonomy": "data.meanings",
     "create_model": "models.registry",
     "decode": "ops.decoding",
+    "evaluate": "api",
     "load": "inference.segmenter",
     "nll_plus": "ops.loss",
+    "train": "api",
 }
 __all__ = list(_HOMES)
 

@@ -7,12 +7,11 @@ import torch
 from PIL import Image
 
 import unitax
-from tests.helpers import TINY, photo, save
+from tests.helpers import TINY, photo, save, trained
 from unitax.data.images import read_image
 from unitax.inference import tiling
 from unitax.inference.batch import output_names
-from unitax.training.job import new_job
-from unitax.training.launch import train
+from unitax.training.plan import new_plan
 
 
 @pytest.fixture(scope="module")
@@ -154,7 +153,7 @@ def test_a_trained_export_of_fixed_size_agrees_on_real_input(cli, demo_run, segm
 @pytest.mark.parametrize("changes", [{"model.name": "fcn16s"}, {"model.backbone": "test_convnext"}], ids=str)
 def test_other_models_export_and_agree_on_real_kitti(cli, real_data, tmp_path, changes):
     settings = TINY | changes | {"datasets": "kitti", "rare_crops": 0}
-    run = train(new_job("fast", settings, tmp_path / "run", real_data))
+    run = trained(new_plan("fast", settings, tmp_path / "run", real_data))
     cli("export", run.folder, "--out", tmp_path / "m.onnx")
     image = read_image(next((real_data / "kitti").glob("**/image_2/000003_10.*")))
     ids = session_of(tmp_path / "m.onnx").run(None, {"images": image[None]})[0][0]

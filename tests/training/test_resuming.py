@@ -9,24 +9,24 @@ from pathlib import Path
 import pytest
 import torch
 
-from tests.helpers import TINY, flags, official
+from tests.helpers import TINY, flags, official, trained
 from unitax import UnitaxError
 from unitax.data.sampling import Sampler
 from unitax.runs.run import Run
 from unitax.runs.scores import latest_scores
 from unitax.runs.weights import read_tensors
-from unitax.training.job import new_job, resumed_job
-from unitax.training.launch import train
-from unitax.training.learner import Learner
-from unitax.training.trainer import Stopped
+from unitax.training.plan import new_plan, resumed_plan
+from unitax.training.step import TrainStep
+from unitax.training.stopping import Stopped
 
+pytestmark = pytest.mark.slow
 SETTINGS = TINY | {"steps": 12, "log_every": 1, "datasets": "camvid"}
 
 
 @pytest.fixture
-def job(tmp_path):
+def plan(tmp_path):
     official(tmp_path / "data", "camvid")
-    return lambda out="run", **changes: new_job("fast", SETTINGS | changes, tmp_path / out, tmp_path / "data")
+    return lambda out="run", **changes: new_plan("fast", SETTINGS | changes, tmp_path / out, tmp_path / "data")
 
 
 @pytest.fixture
@@ -34,24 +34,24 @@ def at_step(monkeypatch):
     """Does something once, as the given step begins."""
 
     def arrange(number, action):
-        original, calls = Learner.step, iter(range(1, 10**6))
+        original, calls = TrainStep.__call__, iter(range(1, 10**6))
 
         def step(*arguments):
             if next(calls) == number:
                 action()
             return original(*arguments)
 
-        monkeypatch.setattr(Learner, "step", step)
+        monkeypatch.setattr(TrainStep, "__call__", step)
 
     return arrange
 
 
 @pytest.fixture
-def interrupted(job, at_step):
+def interrupted(plan, at_step):
     at_step(5, lambda: os.kill(os.getpid(), signal.SIGTERM))
     with pytest.raises(Stopped):
-        train(job())
-    return job().folder
+        trained(plan())
+    return plan().folder
 
 
 def weights(folder):
@@ -67,6 +67,7 @@ def command(tmp_path, out, **changes):
         "-m",
         "unitax",
         "train",
+        "--recipe=fast",
         "--data-root",
         str(tmp_path / "data"),
         "--out",
@@ -75,7 +76,7 @@ def command(tmp_path, out, **changes):
     ]
 
 
-def test_a_killed_run_ends_bit_for_bit_as_one_left_alone(job, tmp_path):
+def test_a_killed_run_ends_bit_for_bit_as_one_left_alone(plan, tmp_path):
     changes = {"steps": 80, "checkpoint_minutes": 0}
     process = subprocess.Popen([sys.executable, *command(tmp_path, "killed", **changes)], stderr=subprocess.DEVNULL)
     try:
@@ -84,27 +85,27 @@ def test_a_killed_run_ends_bit_for_bit_as_one_left_alone(job, tmp_path):
             time.sleep(0.01)
         process.send_signal(signal.SIGSTOP)
         with pytest.raises(UnitaxError, match="Another job is writing"):
-            train(job("killed", **changes))
+            trained(plan("killed", **changes))
     finally:
         process.kill()
         process.wait()
     assert read_tensors(tmp_path / "killed/checkpoint.safetensors")[1]["step"] < 80
-    resumed, alone = train(job("killed", steps=80)), train(job("alone", steps=80))
+    resumed, alone = trained(plan("killed", steps=80)), trained(plan("alone", steps=80))
     torch.testing.assert_close(weights(resumed.folder), weights(alone.folder), rtol=0, atol=0)
     assert logged(resumed.folder, "loss") == logged(alone.folder, "loss")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1])
-def test_a_signal_saves_and_stops(job, at_step, number):
+def test_a_signal_saves_and_stops(plan, at_step, number):
     at_step(3, lambda: os.kill(os.getpid(), number))
     with pytest.raises(Stopped, match=f"{number.name}. Saved at step 3") as stopped:
-        train(job())
+        trained(plan())
     assert stopped.value.exit_code == 128 + number
-    assert read_tensors(Run(job().folder).checkpoint)[1]["position"] == 12
+    assert read_tensors(Run(plan().folder).checkpoint)[1]["position"] == 12
 
 
-def test_resuming_reads_no_past_sample_and_accepts_moved_data(cli, job, interrupted, tmp_path, monkeypatch):
-    alone = train(job("alone"))
+def test_resuming_reads_no_past_sample_and_accepts_moved_data(cli, plan, interrupted, tmp_path, monkeypatch):
+    alone = trained(plan("alone"))
     shutil.move(tmp_path / "data", tmp_path / "moved")
     positions, original = [], Sampler.sample
     monkeypatch.setattr(
@@ -125,14 +126,14 @@ def test_a_new_length_is_announced_and_the_rate_does_not_jump(cli, interrupted):
 
 def test_resuming_refuses_other_files_or_settings(interrupted, tmp_path):
     with pytest.raises(UnitaxError, match="cannot change learning_rate"):
-        resumed_job(interrupted, {"learning_rate": 1})
+        resumed_plan(interrupted, {"learning_rate": 1})
     for path in (tmp_path / "data").glob("camvid/CamVid/train*/*0.png"):
         path.unlink()
     with pytest.raises(UnitaxError, match="files of camvid have changed"):
-        resumed_job(interrupted, {})
+        resumed_plan(interrupted, {})
 
 
-def test_a_full_disk_leaves_the_last_checkpoint_whole(job, interrupted, monkeypatch):
+def test_a_full_disk_leaves_the_last_checkpoint_whole(plan, interrupted, monkeypatch):
     before, original = Run(interrupted).checkpoint.read_bytes(), Path.write_bytes
 
     def fill_up(path, content):
@@ -143,26 +144,26 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(job, interrupted, monkeypa
 
     monkeypatch.setattr(Path, "write_bytes", fill_up)
     with pytest.raises(UnitaxError, match=r"checkpoint\.safetensors: No space"):
-        train(job())
+        trained(plan())
     assert Run(interrupted).checkpoint.read_bytes() == before and not list(interrupted.glob("*.partial"))
 
 
-def test_a_file_that_turns_corrupt_is_named_and_the_work_saved(job, at_step):
-    image = Path(job().train["camvid"][0].image)
+def test_a_file_that_turns_corrupt_is_named_and_the_work_saved(plan, at_step):
+    image = Path(plan().train["camvid"][0].image)
     at_step(4, lambda: image.write_bytes(b"rot"))
     with pytest.raises(UnitaxError, match=f"(?s){image.name}.*Saved at step"):
-        train(job())
-    assert read_tensors(Run(job().folder).checkpoint)[1]["step"] >= 4
+        trained(plan())
+    assert read_tensors(Run(plan().folder).checkpoint)[1]["step"] >= 4
 
 
-def test_loader_processes_give_the_same_weights(job):
+def test_loader_processes_give_the_same_weights(plan):
     torch.testing.assert_close(
-        weights(train(job("a")).folder), weights(train(job("b", workers=2)).folder), rtol=0, atol=0
+        weights(trained(plan("a")).folder), weights(trained(plan("b", workers=2)).folder), rtol=0, atol=0
     )
 
 
 @pytest.mark.parametrize("launcher", ["--devices", "torchrun"])
-def test_two_processes_give_the_gradients_and_scores_of_one(cli, job, tmp_path, launcher):
+def test_two_processes_give_the_gradients_and_scores_of_one(cli, plan, tmp_path, launcher):
     changes = {"steps": 1, "batch_size": 5, "device_batch": 2, "freeze_norm": True}
     if launcher == "torchrun":
         for path in (tmp_path / "data").glob("camvid/CamVid/val*/*[12].png"):  # one image for two processes
@@ -178,8 +179,8 @@ def test_two_processes_give_the_gradients_and_scores_of_one(cli, job, tmp_path, 
         ]
         subprocess.run([*torchrun, *command(tmp_path, "two", **changes)], check=True, capture_output=True, timeout=300)
     else:
-        train(job("two", **changes), devices=2)
-    one = train(job("one", **changes))
+        trained(plan("two", **changes), devices=2)
+    one = trained(plan("one", **changes))
     # After one step, Adam's first moment is a tenth of the gradient.
     moments = [
         {k: v for k, v in read_tensors(Run(f).checkpoint)[0].items() if "exp_avg/" in k}
@@ -193,5 +194,5 @@ def test_two_processes_give_the_gradients_and_scores_of_one(cli, job, tmp_path, 
 
 
 def test_resuming_on_another_number_of_devices(interrupted):
-    train(resumed_job(interrupted, {}), devices=2)
+    trained(resumed_plan(interrupted, {}), devices=2)
     assert latest_scores(interrupted)[0].step == 12

@@ -27,27 +27,28 @@ Labels = Annotated[
 ]
 Open = Annotated[bool, Option("--open", help="Write the void id at out-of-distribution pixels.")]
 Flip = Annotated[bool, Option("--flip", help="Average with the mirror image.")]
-Scales = Annotated[str, Option(metavar="LIST", help="Average over these scales, such as 0.75,1,1.5.")]
+Scales = Annotated[str | None, Option(metavar="LIST", help="Average over scales such as 0.75,1,1.5; 1 is full size.")]
+Model = Annotated[str | None, Option(metavar="MODULE:FUNCTION", help="For a run with a model of your own.")]
 Window = Annotated[int | None, Option(metavar="PIXELS", help="Slide windows of this side. Automatic for huge images.")]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
 
 
-def options_from(flip: bool, scales: str, window: int | None, **more: Any) -> "Options":
+def options_from(flip: bool, scales: str | None, window: int | None, **more: Any) -> "Options":
     from unitax.core.names import split_commas
     from unitax.core.schema import validate
     from unitax.inference.options import Options
 
-    values = {"flip": flip, "scales": split_commas(scales), "window": window, **more}
+    values = {"flip": flip, "scales": None if scales is None else split_commas(scales), "window": window, **more}
     return validate(Options, values, "the command line")
 
 
-def segmenter_from(run: Path, device: str, taxonomy: Path | None = None) -> "Segmenter":
+def segmenter_from(run: Path, device: str, taxonomy: Path | None = None, model: str | None = None) -> "Segmenter":
     from unitax.runs.run import Run
 
     Run(run)  # a mistyped folder should not wait for torch
     from unitax.inference.segmenter import load
 
-    return load(run, device, taxonomy)
+    return load(run, device, taxonomy, model)
 
 
 def only_one(items: list[Any], what: str) -> Any:

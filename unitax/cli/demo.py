@@ -16,34 +16,30 @@ def demo(out: Annotated[Path, Option(metavar="DIR", help="For the data and the r
     """
     from unitax.cli.output import Terminal, say, say_table
     from unitax.core.names import percent
-    from unitax.demo.datasets import FINE, TRAINING, demo_job, write_demo
+    from unitax.demo.datasets import FINE, TRAINING, demo_plan, write_demo
 
     progress = Terminal()
     say("The scenes are drawn by a program: this shows the method, not its accuracy on photographs.\n")
     write_demo(out, progress)
-    job = demo_job(out, out / "run", progress=progress)
+    plan = demo_plan(out, out / "run", progress=progress)
+    taxonomy = plan.space.taxonomy
     shown = ("car", "van", "pickup", "truck", "marking")
-    called = {
-        name: {u: label for label, held in job.taxonomy.datasets[name].items() for u in held} for name in TRAINING
-    }
+    called = {name: {u: label for label, held in taxonomy.datasets[name].items() for u in held} for name in TRAINING}
     say_table(
         ["what is drawn", *(f"'{name}' calls it" for name in TRAINING)],
         ([u, *(called[n][u] for n in TRAINING)] for u in shown),
         left=4,
     )
-    say(f"\nThe compiler makes {len(job.taxonomy.classes)} universal classes: {', '.join(job.taxonomy.names)}.\n")
+    say(f"\nThe compiler makes {len(taxonomy.classes)} universal classes: {', '.join(taxonomy.names)}.\n")
 
-    from unitax.cli.arguments import segmenter_from
-    from unitax.cli.evaluate import say_scores
-    from unitax.evaluation.model import evaluate_all
-    from unitax.report.run_page import write_report
+    from unitax.cli.evaluate import say_scores, score_and_store
+    from unitax.inference.options import PLAIN
+    from unitax.runs.run import Run
     from unitax.runs.scores import latest_scores
     from unitax.training.launch import train
 
-    run = train(job, progress=progress)
-    segmenter, fine = segmenter_from(run.folder, "auto"), run.datasets([str(out / f"{FINE}.yaml")])
-    (score,) = evaluate_all(segmenter, fine, progress=progress)
-    write_report(segmenter, [*job.datasets, *fine], progress)
+    segmenter, run = train(plan, progress=progress), Run(plan.folder)
+    (score,) = score_and_store(segmenter, run.datasets([str(out / f"{FINE}.yaml")]), "val", PLAIN, progress)
     say_scores(latest_scores(run.folder))
     say()
     say_table([f"class in '{FINE}'", "IoU"], ([name, percent(iou)] for name, iou in score.figures["iou"].items()))

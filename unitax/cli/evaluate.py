@@ -10,6 +10,10 @@ from unitax.cli import arguments as shared
 from unitax.core.errors import UnitaxError
 
 if TYPE_CHECKING:
+    from unitax.core.progress import Progress
+    from unitax.data.dataset import Dataset
+    from unitax.inference.options import Options
+    from unitax.inference.segmenter import Segmenter
     from unitax.runs.scores import Score
 
 app = Typer()
@@ -24,11 +28,12 @@ def evaluate(
     split: shared.Split = "val",
     taxonomy: shared.ExtendedTaxonomy = None,
     flip: shared.Flip = False,
-    scales: shared.Scales = "1",
+    scales: shared.Scales = None,
     window: shared.Window = None,
     logits: Annotated[
         str, Option(metavar="concept|own", help="For baselines: all logits, or the dataset's.")
     ] = "concept",
+    model: shared.Model = None,
     device: shared.Device = "auto",
     json: shared.Json = False,
 ) -> None:
@@ -46,11 +51,9 @@ def evaluate(
         dataset = shared.only_one(open_datasets(datasets or "", data_root), "--predictions")
         scores = [evaluate_predictions(predictions, dataset, split, progress)]
     elif run and not predictions:
-        segmenter = shared.segmenter_from(run, device, taxonomy)
-        from unitax.evaluation.model import evaluate_all
-
-        chosen = segmenter.run.datasets(datasets, data_root)
-        scores = evaluate_all(segmenter, chosen, split, options, progress, skip_absent=not datasets)
+        segmenter = shared.segmenter_from(run, device, taxonomy, model)
+        chosen = segmenter.space.open(datasets, data_root)
+        scores = score_and_store(segmenter, chosen, split, options, progress, skip_absent=not datasets)
     else:
         raise UnitaxError("Give either a run, or --predictions DIR with --datasets NAME.")
     if json:
@@ -63,6 +66,28 @@ def evaluate(
         say_table([score.dataset, "IoU", *["iIoU"] * bool(weighted)], rows)
         say()
     say_scores(scores)
+
+
+def score_and_store(
+    segmenter: "Segmenter",
+    datasets: Sequence["Dataset"],
+    split: str,
+    options: "Options",
+    progress: "Progress",
+    skip_absent: bool = False,
+) -> list["Score"]:
+    """Score a run, keep the scores in it, and bring its report up to date."""
+    from unitax.evaluation.model import evaluate_all, store
+    from unitax.report.run_page import write_report
+
+    assert segmenter.run
+    scores, scored = [], []
+    for result in evaluate_all(segmenter, datasets, split, options, progress, skip_absent):
+        store(segmenter.run, result, progress)
+        scores.append(result.score)
+        scored.append(result.dataset)
+    write_report(segmenter, scored, progress)
+    return scores
 
 
 def say_scores(scores: Sequence["Score"]) -> None:

@@ -17,6 +17,7 @@ from unitax.core.names import printable
 from unitax.core.progress import Progress
 
 _SECONDS_BETWEEN_LINES = 30
+_SECONDS_BETWEEN_UPDATES = 0.5
 
 
 def say(text: str = "") -> None:
@@ -37,13 +38,13 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int
     Console(width=None if sys.stdout.isatty() else 100_000).print(table)
 
 
-class Terminal(Progress):
-    """Bars on a terminal; in a log file, a line now and then."""
+class Bars(Progress):
+    """Bars on a terminal, a line that rewrites itself in a notebook, and in a log file a line now and then."""
 
     def __init__(self) -> None:
-        self.console = Console(stderr=True)
+        self.in_notebook = "ipykernel" in sys.modules
+        self.console = Console(stderr=True, force_jupyter=False, force_terminal=False if self.in_notebook else None)
         self.told: set[str] = set()
-        warnings.showwarning = lambda message, *_, **__: self.notice(str(message))
 
     def notice(self, text: str) -> None:
         if text not in self.told:
@@ -74,12 +75,24 @@ class Terminal(Progress):
             if done > first[1]:
                 state += f"  {timedelta(seconds=round((now - first[0]) * (1 - done) / (done - first[1])))} left"
             bar.update(task, completed=done, state=state)
-            if not self.console.is_terminal and now - last_line > _SECONDS_BETWEEN_LINES:
+            line = f"{printable(title)} {state}"
+            if self.in_notebook and (now - last_line > _SECONDS_BETWEEN_UPDATES or done == 1):
                 last_line = now
-                self.console.print(Text(f"{printable(title)} {state}"), soft_wrap=True)
+                print(f"\r{line:<79}", end="\n" if done == 1 else "", file=sys.stderr, flush=True)
+            elif not self.console.is_terminal and now - last_line > _SECONDS_BETWEEN_LINES:
+                last_line = now
+                self.console.print(Text(line), soft_wrap=True)
 
         if self.console.is_terminal:
             with bar:
                 yield update
         else:
             yield update
+
+
+class Terminal(Bars):
+    """For the commands, which also show Python's warnings as plain notices."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        warnings.showwarning = lambda message, *_, **__: self.notice(str(message))

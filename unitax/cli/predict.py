@@ -20,17 +20,19 @@ def predict(
     open: shared.Open = False,
     pictures: Annotated[bool, Option(help="Also write overlays and OOD maps.")] = True,
     flip: shared.Flip = False,
-    scales: shared.Scales = "1",
+    scales: shared.Scales = None,
     window: shared.Window = None,
     taxonomy: shared.ExtendedTaxonomy = None,
+    model: shared.Model = None,
     device: shared.Device = "auto",
 ) -> None:
     """Segment images into masks, overlays and OOD maps."""
-    options, segmenter = shared.options_from(flip, scales, window), shared.segmenter_from(run, device, taxonomy)
+    options, segmenter = shared.options_from(flip, scales, window), shared.segmenter_from(run, device, taxonomy, model)
     from unitax.cli.output import Terminal, say
     from unitax.inference.batch import predict_files
 
-    count, faults = predict_files(segmenter.predictor(labels, options, open), inputs, out, pictures, Terminal())
+    progress = Terminal()
+    count, faults = predict_files(segmenter.predictor(labels, options, open), inputs, out, pictures, progress)
     say(f"Wrote {count} masks to {out}. Their ids are listed in predictions.json there.")
     raise_all(faults, most=len(faults))
 
@@ -45,18 +47,20 @@ def submission(
     open: shared.Open = False,
     partial: Annotated[bool, Option("--partial", help="Accept another number of images than the server's.")] = False,
     flip: shared.Flip = False,
-    scales: shared.Scales = "1",
+    scales: shared.Scales = None,
     window: shared.Window = None,
     taxonomy: shared.ExtendedTaxonomy = None,
+    model: shared.Model = None,
     device: shared.Device = "auto",
+    force: shared.Force = False,
 ) -> None:
     """Write the zip that a benchmark's server expects."""
-    options, segmenter = shared.options_from(flip, scales, window), shared.segmenter_from(run, device, taxonomy)
+    options, segmenter = shared.options_from(flip, scales, window), shared.segmenter_from(run, device, taxonomy, model)
     from unitax.cli.output import Terminal, say
     from unitax.evaluation.submission import write_submission
 
-    dataset = shared.only_one(segmenter.run.datasets(datasets, data_root), "A submission")
-    count = write_submission(segmenter, dataset, out, split, options, open, partial, Terminal())
+    dataset = shared.only_one(segmenter.space.open(datasets, data_root), "A submission")
+    count = write_submission(segmenter, dataset, out, split, options, open, partial, Terminal(), force)
     say(f"Wrote {out}: {count} masks, {out.stat().st_size / 1e6:.1f} MB. Names, count, sizes and ids are checked.")
 
 
@@ -70,6 +74,7 @@ def export(
     ood: Annotated[bool, Option("--ood", help="Add the out-of-distribution flag as an output.")] = False,
     open: shared.Open = False,
     taxonomy: shared.ExtendedTaxonomy = None,
+    model: shared.Model = None,
 ) -> None:
     """Write the model as one ONNX file.
 
@@ -83,7 +88,7 @@ def export(
     if not sides:
         raise UnitaxError(f"--size takes WIDTHxHEIGHT, such as 1242x375, but got '{size}'.")
     fixed = (int(sides[2]), int(sides[1])) if size else None
-    predictor = shared.segmenter_from(run, "cpu", taxonomy).predictor(labels, open=open)
+    predictor = shared.segmenter_from(run, "cpu", taxonomy, model).predictor(labels, open=open)
     from unitax.inference.export import export_onnx
 
     result = export_onnx(predictor, out, fixed, confidence, ood)
@@ -93,5 +98,5 @@ def export(
     gigabytes = result.bytes_per_pixel * height * width / 1e9
     say(f"Decoding at full size needs about {gigabytes:.2f} GB per {width}x{height} image.")
     say("The model was trained on this data. Most public datasets forbid commercial use; read their terms.")
-    for name, facts in predictor.segmenter.run.seen.items():
+    for name, facts in predictor.segmenter.provenance.seen.items():
         say(f"  {name}: licence {facts['licence']} ({facts['homepage']})")

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option, Typer
 
 from unitax.cli.arguments import DataRoot, SomeDatasets
-from unitax.core.errors import UnitaxError
 
 if TYPE_CHECKING:
     from unitax.core.progress import Progress
-    from unitax.training.job import Job
+    from unitax.training.plan import Plan
 
 app = Typer()
 
@@ -20,8 +19,8 @@ def train(
     datasets: SomeDatasets = None,
     data_root: DataRoot = None,
     taxonomy: Annotated[str | None, Option(metavar="FILE", help="The classes' meanings; by default 'all'.")] = None,
-    recipe: Annotated[str | None, Option(metavar="NAME|FILE", help="default, swiftnet, rvc2020, fcn-kitti.")] = None,
-    model: Annotated[str | None, Option(metavar="NAME", help="swiftnet_pyramid, fcn32s or fcn16s.")] = None,
+    recipe: Annotated[str | None, Option(metavar="NAME|FILE", help="default, fast, swiftnet, rvc2020.")] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="Ours, smp:NAME, hf:REPO or module:function.")] = None,
     backbone: Annotated[str | None, Option(metavar="NAME", help="A timm name, such as resnet18.tv_in1k.")] = None,
     weights: Annotated[str | None, Option(metavar="FILE|none", help="In place of ImageNet's from the hub.")] = None,
     label_space: Annotated[str | None, Option(metavar="NAME", help="universal; or a baseline: merge, concat.")] = None,
@@ -36,19 +35,19 @@ def train(
     init: Annotated[str | None, Option(metavar="RUN", help="Fine-tune from this run's weights.")] = None,
     resume: Annotated[Path | None, Option(metavar="RUN", help="Go on with this run.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Try each stage and print the plan.")] = False,
+    log: Annotated[list[str] | None, Option(metavar="mlflow|wandb", help="Also send the metrics there.")] = None,
+    force: Annotated[bool, Option("--force", help="Replace another run in --out; or resume on changed files.")] = False,
 ) -> None:
     """Train one model on several datasets, and score it."""
+    from unitax.api import plan_training
     from unitax.cli.output import Terminal
-    from unitax.core.names import split_commas
-    from unitax.training.job import new_job, resumed_job
-    from unitax.training.recipes import default_recipe, parse_settings
+    from unitax.training.recipes import parse_settings
 
     flags: dict[str, Any] = {
-        "datasets": None if datasets is None else split_commas(datasets),
         "taxonomy": taxonomy,
-        "model.name": model,
-        "model.backbone": backbone,
-        "model.weights": weights,
+        "model": model,
+        "backbone": backbone,
+        "weights": weights,
         "label_space": label_space,
         "steps": steps,
         "minutes": minutes,
@@ -56,47 +55,44 @@ def train(
         "crop": crop,
         "seed": seed,
         "init": init,
+        "log": log or None,
     }
     changes = {key: value for key, value in flags.items() if value is not None} | parse_settings(settings or [])
     progress = Terminal()
-    if resume and (recipe or out):
-        raise UnitaxError("A resumed run keeps its recipe and its folder. Leave out --recipe and --out.")
-    if resume:
-        job = resumed_job(resume, changes, data_root, progress)
-    else:
-        job = new_job(recipe or default_recipe(changes), changes, out, data_root, progress)
-    (show_plan if dry_run else run_job)(job, devices, progress)
+    plan = plan_training(datasets, out, recipe, resume, data_root, force, None, progress, changes)
+    (show_plan if dry_run else run_plan)(plan, devices, progress)
 
 
-def run_job(job: "Job", devices: int, progress: "Progress") -> None:
-    import os
-
+def run_plan(plan: "Plan", devices: int, progress: "Progress") -> None:
     from unitax.cli.evaluate import say_scores
     from unitax.cli.output import say
+    from unitax.evaluation.model import content_of
+    from unitax.runs.run import Run
     from unitax.runs.scores import latest_scores
-    from unitax.training.launch import train, under_torchrun
+    from unitax.training.launch import is_leader, train
 
-    run = train(job, devices, progress)
-    if not under_torchrun() or os.environ["RANK"] == "0":
-        say_scores([score for score in latest_scores(run.folder) if score.split == "val"])
-        say(f"\nThe run is in {run.folder}. Its report is {run.report}.")
+    train(plan, devices, progress)
+    if is_leader():
+        current = {content_of(d, plan.val[d.name]) for d in plan.space.datasets if d.name in plan.val}
+        say_scores([score for score in latest_scores(plan.folder) if score.split == "val" and score.content in current])
+        say(f"\nThe run is in {plan.folder}. Its report is {Run(plan.folder).report}.")
 
 
-def show_plan(job: "Job", devices: int, progress: "Progress") -> None:
+def show_plan(plan: "Plan", devices: int, progress: "Progress") -> None:
     from datetime import timedelta
 
     from unitax.cli.output import say, say_table
     from unitax.core.names import percent
     from unitax.training.dry_run import try_stages
 
-    trials = try_stages(job, devices, progress)
-    model = job.config.model
-    say(f"{model.name} on {model.backbone} with {len(job.taxonomy.classes)} classes ({job.config.label_space})\n")
+    trials = try_stages(plan, devices, progress)
+    model = plan.config.model
+    say(f"{model.name} on {model.backbone} with {len(plan.space.classes)} classes ({plan.config.label_space})\n")
     say_table(
         ["dataset", "training images", "val images", "% of samples"],
         (
-            [name, len(job.train[name]), len(job.val.get(name, ())), percent(share)]
-            for name, share in job.shares().items()
+            [name, len(plan.train[name]), len(plan.val.get(name, ())), percent(share)]
+            for name, share in plan.weights().items()
         ),
     )
     say()
@@ -118,4 +114,4 @@ def show_plan(job: "Job", devices: int, progress: "Progress") -> None:
         ),
     )
     say(f"\nExpected time on {devices} x this device: {sum(times, timedelta())}, without scoring and communication.")
-    say(f"Nothing was written to {job.folder}. Any downloaded weights are now cached.")
+    say(f"Nothing was written to {plan.folder}. Any downloaded weights are now cached.")

@@ -7,6 +7,10 @@ class UnitaxError(Exception):
     """A mistake in the user's files or arguments. The message names the file, the cause and the remedy."""
 
 
+class UnitaxNotice(UserWarning):
+    """Something that the user should know about a result, such as that an image was reduced."""
+
+
 def raise_all(faults: Sequence[str], most: int = 20) -> None:
     """Raise one error that lists the faults, so that they can be fixed in one go. Does nothing without any."""
     if len(faults) == 1:

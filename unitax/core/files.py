@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from platformdirs import user_cache_path
+
 from unitax.core.errors import UnitaxError
 from unitax.core.names import name_key, suggestion
 
@@ -82,7 +84,7 @@ def digest(data: object) -> str:
 def cache_folder() -> Path:
     if chosen := os.environ.get("UNITAX_CACHE"):
         return Path(chosen).expanduser()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "unitax"
+    return user_cache_path("unitax", appauthor=False)
 
 
 def bundled(kind: str) -> dict[str, Path]:

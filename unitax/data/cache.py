@@ -1,6 +1,6 @@
 """Decoded frames, kept so that training need not decode them again: on disk if asked for, and a little in memory."""
 
-import os
+import math
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from unitax.core.errors import UnitaxError
-from unitax.core.files import cache_folder, digest, replacing
+from unitax.core.files import digest, replacing
 from unitax.core.progress import SILENT, Progress
 from unitax.data.dataset import Dataset, Frame
-from unitax.data.images import opened
+from unitax.data.fingerprints import cache_home, file_state, fingerprints, remembered
 from unitax.data.reader import Reader, pixels_per_row
+from unitax.data.scaling import reduce
 
 _VERSION = 1  # part of every name, so that a change in decoding never meets old entries
 
@@ -21,36 +22,33 @@ _VERSION = 1  # part of every name, so that a change in decoding never meets old
 class FrameStore:
     """Reads one dataset's frames. Entries are named after their files' size and times, so a changed file misses."""
 
-    def __init__(self, dataset: Dataset, memory: int = 0) -> None:
+    def __init__(self, dataset: Dataset, memory: int = 0, working_size: int | None = None) -> None:
         self.dataset = dataset
         self.reader = Reader(dataset.card)
-        self.home = cache_folder() / f"{dataset.name}-{digest(str(dataset.root))}"
-        self._card = digest(
-            [_VERSION, dataset.card.model_dump(mode="json", include={"classes", "void", "stray", "exif"})]
-        )
+        self.home = cache_home(dataset)
+        self.working_size = None if dataset.card.fixed_scale else working_size
+        self._card = digest([_VERSION, dataset.card.decoding()])
         self._room = memory
         self._kept: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
     def stamp(self, frame: Frame) -> str:
-        try:
-            states = [
-                (path, s.st_size, s.st_mtime_ns, s.st_ctime_ns)
-                for path in (frame.image, frame.mask)
-                for s in [os.stat(path)]
-            ]
-        except OSError as error:
-            raise UnitaxError(f"Cannot read {error.filename}: {error.strerror}.") from error
-        return digest([self._card, states, frame.encoding, frame.segments])
+        states = [
+            (path, *file_state(path)) for path in (frame.image, "" if frame.shapes_digest else frame.mask) if path
+        ]
+        return digest([self._card, states, frame.encoding, frame.segments, frame.names, frame.shapes_digest])
 
     def read(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
-        """As `Reader.read`. The arrays must not be written to."""
+        """As `Reader.read`, but at the working size. The arrays must not be written to."""
         stamp = self.stamp(frame)
         if stamp in self._kept:
             return self._kept[stamp]
-        with suppress(OSError, ValueError, EOFError):  # no entry, or a damaged one
-            return self._mapped(stamp)
-        image, rows = self.reader.read(frame)
-        if self._room >= image.nbytes + rows.nbytes:
+        try:
+            image, rows = self._mapped(stamp)
+        except (OSError, ValueError, EOFError):  # no entry, or a damaged one
+            image, rows = self.reader.read(frame)
+        image, rows = reduce(image, self.working_size), reduce(rows, self.working_size)
+        is_mapped = not rows.flags.writeable  # each mapping holds a file open, so those are not kept
+        if not is_mapped and self._room >= image.nbytes + rows.nbytes:
             self._room -= image.nbytes + rows.nbytes
             self._kept[stamp] = (image, rows)
         return image, rows
@@ -66,8 +64,7 @@ class FrameStore:
             with suppress(OSError, ValueError, EOFError):
                 self._mapped(self.stamp(frame))
                 return 0
-            with opened(frame.mask) as (mask, _):
-                return 5 * mask.width * mask.height
+            return 5 * math.prod(self.reader.size(frame))
 
         sizes = list(progress.map(f"Measuring {self.dataset.name}", size, frames))
         return [frame for frame, size in zip(frames, sizes, strict=True) if size], sum(sizes)
@@ -92,16 +89,21 @@ class FrameStore:
                 path.unlink()
 
     def class_pixels(self, frames: Sequence[Frame], progress: Progress = SILENT) -> np.ndarray:
-        """[frames, rows]: each class's pixels in each mask. Counted once, then read from the cache."""
-        path = self.home / f"pixels-{digest([self.stamp(frame) for frame in frames])}.npy"
-        with suppress(OSError, ValueError, EOFError):
-            return np.load(path)
-        count = len(self.dataset.card.table)
-        title = f"Counting classes in {self.dataset.name}"
-        pixels = np.stack([*progress.map(title, lambda f: pixels_per_row(self.reader.labels(f), count), frames)])
-        with suppress(UnitaxError):  # a cache that cannot be written only costs time
-            _save(path, pixels.astype(np.int32))
-        return pixels.astype(np.int32)
+        """[frames, rows]: each class's pixels in each mask. A mask is counted again only after it has changed."""
+
+        def count(index: int) -> np.ndarray:
+            return pixels_per_row(self.reader.labels(frames[index]), len(self.dataset.card.table))
+
+        def count_all(indexes: list[int]) -> list[np.ndarray]:
+            return [*progress.map(f"Counting classes in {self.dataset.name}", count, indexes)]
+
+        names = [f"{frame.encoding} {frame.key} {frame.mask}" for frame in frames]
+        versions = fingerprints(self.dataset, frames, progress).labels.tolist()
+        file = self.home / f"pixels-{self._card}.npz"
+        for earlier in set(self.home.glob("pixels-*")) - {file}:  # counted by another version of the card
+            with suppress(OSError):
+                earlier.unlink()
+        return remembered(file, names, versions, count_all, np.int32)
 
 
 def _save(path: Path, array: np.ndarray) -> None:

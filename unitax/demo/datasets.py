@@ -12,7 +12,7 @@ from unitax.core.progress import SILENT, Progress
 from unitax.core.yamlfile import dump_yaml
 from unitax.data.images import encode
 from unitax.demo.scenes import THINGS, draw_scene
-from unitax.training.job import Job, new_job
+from unitax.training.plan import Plan, new_plan
 
 FINE = "fine"
 # Where each dataset's classes hold more than the thing that they are named after.
@@ -62,10 +62,10 @@ def write_demo(folder: Path, progress: Progress = SILENT) -> None:
         pass
 
 
-def demo_job(folder: Path, out: Path, changes: Mapping[str, Any] | None = None, progress: Progress = SILENT) -> Job:
+def demo_plan(folder: Path, out: Path, changes: Mapping[str, Any] | None = None, progress: Progress = SILENT) -> Plan:
     """The training on the demo's data in `folder`."""
     own = {"datasets": [str(folder / f"{name}.yaml") for name in TRAINING], "taxonomy": str(folder / "taxonomy.yaml")}
-    return new_job("demo", own | dict(changes or {}), out, progress=progress)
+    return new_plan("demo", own | dict(changes or {}), out, progress=progress)
 
 
 def _card(name: str) -> dict[str, Any]:

@@ -1,21 +1,30 @@
-"""Scoring a trained model on a dataset."""
+"""Scoring a model on datasets. Only `store` writes anything."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from unitax.core.errors import UnitaxError
 from unitax.core.files import digest
-from unitax.core.names import name_key
 from unitax.core.progress import SILENT, Progress
+from unitax.data.card import Card
 from unitax.data.dataset import Dataset, Frame, SplitIndex
+from unitax.data.fingerprints import fingerprints
 from unitax.evaluation.counting import ConfusionCounter, ImageCounts
 from unitax.evaluation.metrics import Tally, score_of
 from unitax.inference.options import PLAIN, Options
 from unitax.inference.segmenter import Segmenter
+from unitax.runs.run import Run
 from unitax.runs.scores import Score, write_score
+
+
+class Result(NamedTuple):
+    dataset: Dataset
+    score: Score
+    tally: Tally
 
 
 def evaluate_all(
@@ -25,17 +34,14 @@ def evaluate_all(
     options: Options = PLAIN,
     progress: Progress = SILENT,
     skip_absent: bool = False,
-) -> list[Score]:
-    """Score a split of each dataset, and store the scores in the run."""
+) -> Iterator[Result]:
+    """Score a split of each dataset."""
     work = frames_of(datasets, split, progress, skip_absent)
     for dataset, _ in work:  # a missing meaning should not wait for the datasets before it
         segmenter.labels(dataset.card, options)
-    return [
-        record(
-            segmenter, dataset, split, frames, options, count(segmenter, dataset, frames, options, progress), progress
-        )
-        for dataset, frames in work
-    ]
+    for dataset, frames in work:
+        tally = Tally.of(ConfusionCounter(dataset.card), count(segmenter, dataset, frames, options, progress))
+        yield judge(segmenter, dataset, split, frames, options, tally, progress)
 
 
 def frames_of(
@@ -51,19 +57,17 @@ def frames_of(
 
 def count(
     segmenter: Segmenter, dataset: Dataset, frames: Sequence[Frame], options: Options, progress: Progress = SILENT
-) -> Tally:
+) -> Iterator[tuple[ImageCounts, np.ndarray]]:
+    """Each frame's counts and confusion matrix."""
     counter, labels = ConfusionCounter(dataset.card), segmenter.labels(dataset.card, options)
     to_card = counter.scored.astype(np.int16)
-
-    def counted(frame: Frame, image: np.ndarray, truth: np.ndarray) -> tuple[ImageCounts, np.ndarray]:
-        rows, ood = segmenter.segment(image, labels, options)
-        return counter.count(frame, truth, to_card.take(rows), ood)
-
     loaded = progress.map(f"Scoring {dataset.name}", counter.reader.read, frames, threads=segmenter.readers)
-    return Tally.of(counter, (counted(frame, *pair) for pair, frame in zip(loaded, frames, strict=True)))
+    for (image, truth), frame in zip(loaded, frames, strict=True):
+        rows, ood = segmenter.segment(image, labels, options)
+        yield counter.count(frame, truth, to_card.take(rows), ood)
 
 
-def record(
+def judge(
     segmenter: Segmenter,
     dataset: Dataset,
     split: str,
@@ -71,24 +75,48 @@ def record(
     options: Options,
     tally: Tally,
     progress: Progress = SILENT,
-) -> Score:
-    run, labels = segmenter.run, segmenter.labels(dataset.card, options)
-    seen = next((facts for name, facts in run.seen.items() if name_key(name) == name_key(dataset.name)), None)
-    meanings = f"{segmenter.source.path and segmenter.source.path.name} {digest(labels.membership.tolist())[:6]}"
-    with suppress(UnitaxError):  # the run's own taxonomy may not know the dataset
-        if np.array_equal(segmenter.labels(dataset.card, options, run.source).membership, labels.membership):
-            meanings = ""
+) -> Result:
+    """The score of these counts, with all that a reader must know to compare it."""
+    card, provenance = dataset.card, segmenter.provenance
+    if options.scales == (1,) and segmenter.working_size(card) is None:  # the same as no scales
+        options = options.model_copy(update={"scales": None})
+    trained_splits = provenance.splits_of(dataset.name)
     score = replace(
-        score_of(ConfusionCounter(dataset.card), tally, split),
+        score_of(ConfusionCounter(card), tally, split),
         step=segmenter.step,
+        done=segmenter.done,
         options=options.changes(),
-        meanings=meanings,
-        trained_dataset=seen is not None,
-        trained_split=(seen is not None and split in seen["splits"]) or run.has_seen(dataset, frames),
-        unreachable=labels.unreachable,
+        meanings=_other_meanings(segmenter, card, options),
+        trained_dataset=trained_splits is not None,
+        trained_split=split in (trained_splits or ()) or bool(provenance.trained_frames(dataset, frames, progress)),
+        unreachable=segmenter.labels(card, options).unreachable,
+        content=content_of(dataset, frames, progress),
+        root=str(dataset.root),
+        labelled_by=card.labelled_by,
     )
+    return Result(dataset, score, tally)
+
+
+def content_of(dataset: Dataset, frames: Sequence[Frame], progress: Progress = SILENT) -> str:
+    """A digest of the frames' files, and of the card's keys that change how they are seen."""
+    card = dataset.card
+    reading = card.model_dump(mode="json", include={"exif", "fixed_scale", "pixels"}, exclude_defaults=True)
+    return digest([fingerprints(dataset, frames, progress).digest(), reading])
+
+
+def store(run: Run, result: Result, progress: Progress = SILENT) -> None:
     try:
-        write_score(run.folder, score, tally.arrays())
+        write_score(run.folder, result.score, result.tally.arrays())
     except UnitaxError as error:  # someone else's run may be read-only, and the score still stands
         progress.notice(f"{error} The score is not stored.")
-    return score
+
+
+def _other_meanings(segmenter: Segmenter, card: Card, options: Options) -> str:
+    """The taxonomy that was given in place of the run's, where that makes a difference."""
+    if segmenter.run is None:
+        return ""
+    membership, path = segmenter.labels(card, options).membership, segmenter.source.path
+    with suppress(UnitaxError):  # the run's own taxonomy may not know the dataset
+        if np.array_equal(segmenter.run.space.labels(card, options.logits == "own").membership, membership):
+            return ""
+    return f"{path and path.name} {digest(membership.tolist())[:6]}"

@@ -9,15 +9,16 @@ import numpy as np
 from PIL import Image
 
 from unitax.core.errors import UnitaxError, raise_all
-from unitax.core.files import replacing
 from unitax.core.names import join_names
+from unitax.core.outputs import claim_file
 from unitax.core.progress import SILENT, Progress
 from unitax.data.card import Card
 from unitax.data.dataset import Dataset, Frame
 from unitax.data.images import encode
 from unitax.data.reader import Reader
 from unitax.inference.options import PLAIN, Options
-from unitax.inference.segmenter import Predictor, Segmenter
+from unitax.inference.predictor import Predictor
+from unitax.inference.segmenter import Segmenter
 
 
 def write_submission(
@@ -29,11 +30,13 @@ def write_submission(
     open: bool = False,
     partial: bool = False,
     progress: Progress = SILENT,
+    force: bool = False,
 ) -> int:
     """Predict a split into a zip, which is checked before it takes its name. Returns the number of masks."""
     card = dataset.card
     if card.submission is None:
         raise UnitaxError(f"{card.name} has no benchmark server: its card has no 'submission'. Use 'unitax predict'.")
+    outputs = claim_file(out, "submission", force)
     frames = dataset.frames(split, progress)
     expected = card.submission.count
     if split == "benchmark" and expected not in (None, len(frames)) and not partial:
@@ -44,7 +47,7 @@ def write_submission(
     predictor, sizes = Predictor(segmenter, dataset, options, open), {}
     names = entry_names(card, frames)
     images = progress.map(f"Predicting {card.name}", Reader(card).image, frames, threads=segmenter.readers)
-    with replacing(out) as temporary:
+    with outputs.replacing(out) as temporary:
         with zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive:
             for image, name in zip(images, names, strict=True):
                 archive.writestr(name, encode(predictor.array(image).mask))

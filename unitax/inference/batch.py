@@ -14,7 +14,7 @@ from unitax.core.progress import SILENT, Progress
 from unitax.data.images import encode
 from unitax.data.patterns import images_below
 from unitax.inference.prediction import Prediction
-from unitax.inference.segmenter import Predictor
+from unitax.inference.predictor import Predictor
 
 _INDEX = "predictions.json"
 

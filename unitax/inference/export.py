@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from unitax.core.errors import UnitaxError
 from unitax.core.files import replacing
-from unitax.inference.segmenter import Predictor
+from unitax.inference.predictor import Predictor
 from unitax.inference.tiling import to_input
 from unitax.models.contract import crop_to
 
@@ -108,7 +108,7 @@ def _describe(model: Any, predictor: Predictor) -> None:
         for axis in range(3):
             value.shape[axis] = graph.inputs[0].shape[axis]
     labels = predictor.labels
-    facts = {"classes": labels.to_data(), "void": labels.void, "training_data": predictor.segmenter.run.seen}
+    facts = {"classes": labels.to_data(), "void": labels.void, "training_data": predictor.segmenter.provenance.seen}
     model.metadata_props.update({"labels": labels.name} | {key: json.dumps(value) for key, value in facts.items()})
 
 

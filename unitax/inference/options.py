@@ -9,10 +9,9 @@ from unitax.core.schema import Record
 
 class Options(Record):
     flip: bool = False  # also look at the mirror image
-    scales: tuple[Annotated[float, Field(ge=0.1, le=4)], ...] = Field(default=(1.0,), min_length=1)
-    window: int | None = Field(
-        default=None, ge=128
-    )  # the side of sliding windows; by default only where memory needs them
+    # Relative to the image. By default 1, or less where that brings the image to the model's working size.
+    scales: Annotated[tuple[Annotated[float, Field(ge=0.1, le=4)], ...], Field(min_length=1)] | None = None
+    window: int | None = Field(default=None, ge=128)  # the side of sliding windows; by default as memory needs them
     logits: Literal["concept", "own"] = "concept"  # 'own': only those that the dataset itself trained
 
     def changes(self) -> dict[str, Any]:

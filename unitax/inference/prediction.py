@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from unitax.data.colors import blend, paint, shrink
+from unitax.data.labels import Labels
 from unitax.data.reader import pixels_per_row
-from unitax.inference.labels import Labels
 
 _LONGEST_OVERLAY = 4096
 
@@ -22,6 +22,12 @@ class Prediction:
     labels: Labels
     image: np.ndarray
     path: Path | None = None
+    confidence: np.ndarray | None = None  # [H, W] the probability of the chosen class
+
+    @property
+    def names(self) -> dict[int, str]:
+        """The name of each id in `mask`."""
+        return self.labels.names_by_id
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.mask, dtype, copy=copy)

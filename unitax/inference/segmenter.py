@@ -1,101 +1,168 @@
-"""A trained model with its tables."""
+"""A model with its label space."""
 
 import copy
+import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import Image
+from torch import nn
 
-from unitax.core.errors import UnitaxError, raise_all
+from unitax.core.errors import UnitaxError, UnitaxNotice
 from unitax.core.names import name_key
 from unitax.core.schema import validate
 from unitax.data.card import Card
-from unitax.data.dataset import Dataset
-from unitax.data.images import read_image, to_rgb
-from unitax.data.patterns import images_below
-from unitax.inference.labels import Labels, dataset_labels, universal_labels
+from unitax.data.labels import Labels
+from unitax.data.scaling import reduced_size
+from unitax.data.space import LabelSpace
+from unitax.inference import tiling
 from unitax.inference.options import PLAIN, Options
-from unitax.inference.prediction import Prediction
-from unitax.inference.tiling import segment
+from unitax.inference.predictor import Predictor
 from unitax.models.base import SegmentationModel
+from unitax.models.build import ModelCode, config_of
+from unitax.models.contract import check_logits, device_of, tensors_of
 from unitax.models.folding import fold_norms
 from unitax.models.machine import choose_device
+from unitax.runs.config import Config
+from unitax.runs.provenance import Provenance
 from unitax.runs.run import Run
-from unitax.runs.weights import load_model
-from unitax.taxonomy.compiler import require_meanings
-from unitax.taxonomy.resolve import DatasetClass, resolve
+from unitax.runs.weights import load_model, write_tensors
+from unitax.runs.writing import create_run, locked, require_free
+from unitax.taxonomy.resolve import DatasetClass
 from unitax.taxonomy.source import Source, read_source
 
 
-def load(run: str | Path, device: str = "auto", taxonomy: str | Path | None = None) -> "Segmenter":
-    """A run's model, ready to predict. `taxonomy` is a file that extends the run's, for datasets that it lacks."""
+def load(
+    run: str | Path, device: str = "auto", taxonomy: str | Path | None = None, model: ModelCode | None = None
+) -> "Segmenter":
+    """A run's model, ready to predict.
+
+    Args:
+        taxonomy: a file that extends the run's, for datasets that it lacks.
+        model: only for a model of your own: the function that builds it, or its name as 'package.module:function'.
+    """
     opened = Run(run)
-    model, step = load_model(opened)
-    return Segmenter(opened, model.to(choose_device(device)), step, read_source(taxonomy) if taxonomy else None)
+    network, step, done = load_model(opened, model)
+    segmenter = Segmenter.of_run(opened, network.to(choose_device(device)), step, done)
+    return segmenter.with_taxonomy(taxonomy) if taxonomy else segmenter
 
 
 class Segmenter:
-    def __init__(self, run: Run, model: SegmentationModel, step: int, source: Source | None = None) -> None:
-        self.run, self.step = run, step
-        self.source = source or run.source
-        self.model = copy.deepcopy(model).requires_grad_(False)  # the original may still be training
-        fold_norms(self.model)
+    """Predicts with a copy of `model`, so training the original further does not change it.
+
+    Args:
+        model: any module from float RGB in [0, 1] to the logits of `space.classes`.
+        working_size: an image whose shorter side is well over this is reduced to it. By default none is.
+    """
+
+    def __init__(self, model: nn.Module, space: LabelSpace, working_size: int | None = None) -> None:
+        self.space = space
+        self.working_sizes = {name_key(d.name): working_size for d in space.datasets if working_size}
+        self.run: Run | None = None  # where it is stored, if anywhere
+        self.step, self.done = 0, 1.0
+        self._trained = copy.deepcopy(model).requires_grad_(False).eval()
         self._predictors: dict[Any, Predictor] = {}
+        if not isinstance(model, SegmentationModel):
+            check_logits(self._trained, len(space.classes))
+
+    @classmethod
+    def of_run(cls, run: Run, model: nn.Module, step: int, done: float) -> "Segmenter":
+        segmenter = cls(model, run.space)
+        segmenter.run, segmenter.step, segmenter.done, segmenter.working_sizes = run, step, done, run.working_sizes
+        return segmenter
+
+    def with_taxonomy(self, taxonomy: str | Path) -> "Segmenter":
+        """The same model with the meanings of a file that extends its own, for datasets that those lack."""
+        twin = copy.copy(self)
+        twin.space, twin._predictors = replace(self.space, source=read_source(taxonomy)), {}
+        return twin
+
+    @cached_property
+    def model(self) -> nn.Module:
+        """The network as it predicts. Batch norms are folded into a twin, so that `save` keeps them."""
+        if not isinstance(self._trained, SegmentationModel):
+            return self._trained
+        shared = {id(tensor): tensor for tensor in chain(self._trained.parameters(), self._trained.buffers())}
+        twin = copy.deepcopy(self._trained, shared)
+        fold_norms(twin)
+        return twin
 
     @property
     def classes(self) -> list[str]:
         """The universal classes, in the order of their ids."""
-        return self.run.taxonomy.names
+        return self.space.classes
+
+    @property
+    def source(self) -> Source:
+        return self.space.source
 
     @property
     def readers(self) -> int:
         """How many threads should read images ahead. On a CPU, more would only take cores from the network."""
-        return 1 if self.model.mean.is_cpu else 4
+        return 1 if device_of(self.model).type == "cpu" else 4
 
-    def meanings(self, card: Card, source: Source | None = None) -> list[DatasetClass]:
-        """What a card's classes hold, in the order of its table."""
-        source = source or self.source
-        if name_key(card.name) not in source.entries:
-            raise UnitaxError(
-                f"The taxonomy of {self.run.folder} has no meanings for {card.name}. Draft them with "
-                f"'unitax suggest-taxonomy {self.run.folder} --datasets CARD.yaml --out FILE' and pass --taxonomy FILE."
-            )
-        require_meanings(source, card.name, card.names)
-        resolved = resolve(source)[name_key(card.name)]
-        return [resolved[name_key(name)] for name in card.names]
+    @cached_property
+    def provenance(self) -> Provenance:
+        """Without a run, the model is taken to have seen the splits that its label space was made for."""
+        if self.run:
+            return self.run.provenance
+        space = self.space
+        frames = {d.name: [f for split in space.splits for f in d.index(split).frames] for d in space.datasets}
+        return Provenance().after(space.datasets, space.splits, frames)
 
-    def labels(self, card: Card | None = None, options: Options = PLAIN, source: Source | None = None) -> Labels:
+    def meanings(self, card: Card) -> list[DatasetClass]:
+        return self.space.meanings(card)
+
+    def labels(self, card: Card | None = None, options: Options = PLAIN) -> Labels:
         """The scored classes of a card or, without one, the universal classes."""
-        taxonomy = self.run.taxonomy
-        if card is None:
-            return universal_labels(taxonomy, self.run.cards)
-        if options.logits == "concept":
-            return dataset_labels(taxonomy, card, self.meanings(card, source))
-        if name_key(card.name) not in map(name_key, taxonomy.datasets):
-            raise UnitaxError(f"The model was not trained on {card.name}, so it has no logits of its own for it.")
-        return dataset_labels(taxonomy, card, None)
+        return self.space.labels(card, own_logits=options.logits == "own")
 
-    def predictor(self, labels: str | None = None, options: Options = PLAIN, open: bool = False) -> "Predictor":
+    def working_size(self, card: Card | None = None) -> int | None:
+        """The shorter side at which the model knows this dataset or, for any other, the largest that it knows."""
+        if card and card.fixed_scale:
+            return None
+        largest = max(self.working_sizes.values(), default=None)
+        return self.working_sizes.get(name_key(card.name), largest) if card else largest
+
+    def predictor(self, labels: str | Path | None = None, options: Options = PLAIN, open: bool = False) -> Predictor:
         if (key := (labels, options, open)) not in self._predictors:
-            dataset = self.run.datasets([str(labels)])[0] if labels else None
+            dataset = self.space.open([str(labels)])[0] if labels else None
             self._predictors[key] = Predictor(self, dataset, options, open)
         return self._predictors[key]
 
-    def segment(self, image: np.ndarray, labels: Labels, options: Options = PLAIN) -> tuple[np.ndarray, np.ndarray]:
-        """Each pixel's row of `labels` and its OOD flag, both [H, W], for uint8 RGB [H, W, 3]."""
-        return segment(self.model, image, labels.membership, options)
+    def segment(
+        self,
+        image: np.ndarray,
+        labels: Labels,
+        options: Options = PLAIN,
+        card: Card | None = None,
+        confidence: bool = False,
+    ) -> tuple[np.ndarray, ...]:
+        """Each pixel's row of `labels`, its OOD flag and, if asked, its confidence, for uint8 RGB [H, W, 3].
+
+        `card` is that of the image's dataset, if the labels are another's.
+        """
+        size = self._size_for(image, card or labels.card, options)
+        return tiling.segment(self.model, image, labels.membership, options, size, confidence)
+
+    def tiles(self, image: np.ndarray, card: Card | None = None, options: Options = PLAIN) -> Iterator[tiling.Tile]:
+        """The image's logits, for callers that decode them in their own way."""
+        return tiling.tiles(self.model, image, len(self.classes), options, self._size_for(image, card, options))
 
     def predict(
         self,
         image: str | Path | np.ndarray | torch.Tensor | Image.Image,
-        labels: str | None = None,
+        labels: str | Path | None = None,
         *,
         open: bool = False,
         flip: bool = False,
-        scales: Sequence[float] = (1.0,),
+        scales: Sequence[float] | None = None,
         window: int | None = None,
     ) -> Any:
         """The `Prediction` for an image; for a folder, an iterator over those of all images below it.
@@ -104,58 +171,37 @@ class Segmenter:
             image: a file, a folder, a Pillow image, or uint8 RGB [H, W, 3].
             labels: a dataset's name or card, for its official ids. By default ids count the universal classes.
             open: put the void id at OOD pixels.
-            flip, scales: average the probabilities over the mirror image too, and over these scales.
+            flip: average the probabilities with those of the mirror image.
+            scales: average them over these scales of the image, in place of the working size.
             window: the side of sliding windows.
         """
         options = validate(Options, {"flip": flip, "scales": scales, "window": window}, "predict")
-        predictor = self.predictor(labels, options, open)
-        if isinstance(image, str | Path):
-            return predictor.folder(Path(image)) if Path(image).is_dir() else predictor.file(Path(image))
-        if isinstance(image, Image.Image):
-            return predictor.array(to_rgb(ImageOps.exif_transpose(image)))
-        if not isinstance(image, np.ndarray | torch.Tensor):
-            raise UnitaxError(f"predict takes one image, file or folder at a time, but got a {type(image).__name__}.")
-        pixels = np.ascontiguousarray(image.cpu() if isinstance(image, torch.Tensor) else image)
-        if (
-            pixels.dtype != np.uint8
-            or pixels.shape[2:] not in ((), (1,), (3,), (4,))
-            or pixels.ndim < 2
-            or not pixels.size
-        ):
-            raise UnitaxError(f"Expected an image as uint8 RGB [H, W, 3], but got {pixels.dtype} {[*pixels.shape]}.")
-        return predictor.array(to_rgb(Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)))
+        return self.predictor(labels, options, open)(image)
 
+    def save(self, folder: str | Path, force: bool = False) -> Run:
+        """Write an ordinary run, which every command reads. `force` replaces a model that is already there."""
+        folder = Path(folder).expanduser()
+        require_free(folder, force)
+        if self.run and folder.resolve() == self.run.folder.resolve():
+            raise UnitaxError(f"The model is already stored in {folder}. Choose another folder.")
+        names = tuple(dataset.name for dataset in self.space.datasets)
+        own = Config(datasets=names, splits=self.space.splits or ("train",), model=config_of(self._trained))
+        config, facts = (self.run.config, self.run.manifest) if self.run else (own, {})
+        facts = facts | {"has_recipe": False, "working_sizes": self.working_sizes}
+        provenance = self.provenance
+        with locked(folder):
+            run = create_run(folder, config, self.space, provenance, facts)
+            write_tensors(run.weights, tensors_of(self._trained), {"step": self.step, "done": self.done})
+        return run
 
-class Predictor:
-    """A segmenter with its labels and options chosen."""
-
-    def __init__(self, segmenter: Segmenter, dataset: Dataset | None, options: Options, open: bool) -> None:
-        self.segmenter, self.dataset, self.options, self.open = segmenter, dataset, options, open
-        self.labels = segmenter.labels(dataset.card if dataset else None, options)
-        self.labels.id_table(open)  # fails now, not at each image, if there is no void id
-
-    def array(self, image: np.ndarray, path: Path | None = None) -> Prediction:
-        rows, ood = self.segmenter.segment(image, self.labels, self.options)
-        return Prediction(self.labels.to_ids(rows, ood, self.open), ood, rows, self.labels, image, path)
-
-    def read(self, path: Path) -> np.ndarray:
-        """As a viewer shows it, except that the dataset's own files follow its card, as its masks do."""
-        stored = (
-            self.dataset
-            and self.dataset.card.exif == "stored"
-            and path.resolve().is_relative_to(self.dataset.root.resolve())
-        )
-        return read_image(path, as_viewed=not stored)
-
-    def file(self, path: Path) -> Prediction:
-        return self.array(self.read(path), path)
-
-    def folder(self, folder: Path) -> Iterator[Prediction]:
-        """Unreadable files are named in one error at the end."""
-        faults = []
-        for path in images_below(folder):
-            try:
-                yield self.file(path)
-            except UnitaxError as error:
-                faults.append(str(error))
-        raise_all(faults)
+    def _size_for(self, image: np.ndarray, card: Card | None, options: Options) -> int | None:
+        size = self.working_size(card)
+        if not options.scales and reduced_size(image.shape[0], image.shape[1], size) != image.shape[:2]:
+            warnings.warn(
+                f"Large images are reduced to a shorter side of {size} pixels, the size at which the model was "
+                "trained. Masks keep their full size. To turn this off, pass --scales 1, or put 'fixed_scale: true' "
+                "in the card if a pixel has a fixed size in the world.",
+                UnitaxNotice,
+                stacklevel=1,
+            )
+        return size

@@ -1,17 +1,18 @@
-"""One image through the network: flips and scales, and windows that bound the memory."""
+"""One image through the network: the working size, flips and scales, and windows that bound the memory."""
 
 import math
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
+from unitax.data.scaling import reduce
 from unitax.inference.options import Options
-from unitax.models.base import SegmentationModel
-from unitax.models.contract import cover, pad_to_multiple
+from unitax.models.contract import cover, device_of, pad_to_multiple, size_multiple, stride_of
 from unitax.ops.decoding import decode
 
 # An image that would need more than this goes through windows. The rule does not depend on the machine, so
@@ -21,33 +22,61 @@ _NETWORK_BYTES_PER_PIXEL = 300
 _ALIGNMENT = 32
 
 
-@torch.inference_mode()
+class Tile(NamedTuple):
+    """The logits of one window. Upsampled to `size` and cut to `inner`, they decide the image's pixels at `place`."""
+
+    logits: Tensor  # [1, C, h, w]
+    size: tuple[int, int]
+    inner: tuple[slice, slice]
+    place: tuple[slice, slice]
+
+
 def segment(
-    model: SegmentationModel, image: np.ndarray, membership: np.ndarray, options: Options
-) -> tuple[np.ndarray, np.ndarray]:
-    """The best row of `membership` as int16, and the OOD flag, for each pixel of uint8 RGB [H, W, 3]."""
-    device, (height, width) = model.mean.device, image.shape[:2]
-    table = torch.as_tensor(membership, device=device)
-    side = options.window or _automatic_window(model, table.shape[1], height * width, options) or max(height, width)
-    rows, ood = np.empty((height, width), np.int16), np.empty((height, width), bool)
-    for seen_y, kept_y, inner_y in _windows(height, side):
-        for seen_x, kept_x, inner_x in _windows(width, side):
-            pixels = to_input(torch.tensor(image[None, seen_y, seen_x], device=device), model.stride)
-            found = decode(_logits(model, pixels, options), table, pixels.shape[2:])
-            rows[kept_y, kept_x], ood[kept_y, kept_x] = (part[0, inner_y, inner_x].cpu().numpy() for part in found)
-    return rows, ood
+    model: nn.Module,
+    image: np.ndarray,
+    membership: np.ndarray,
+    options: Options,
+    working_size: int | None = None,
+    confidence: bool = False,
+) -> tuple[np.ndarray, ...]:
+    """For uint8 RGB [H, W, 3]: each pixel's best row of `membership`, OOD flag and, if asked, confidence."""
+    table = torch.as_tensor(membership, device=device_of(model))
+    kinds = (np.int16, bool, np.float32) if confidence else (np.int16, bool)
+    results = tuple(np.empty(image.shape[:2], kind) for kind in kinds)
+    for tile in tiles(model, image, table.shape[1], options, working_size):
+        for result, found in zip(results, decode(tile.logits, table, tile.size, confidence=confidence), strict=True):
+            result[tile.place] = found[0][tile.inner].cpu().numpy()
+    return results
 
 
-def to_input(images: Tensor, stride: int) -> Tensor:
-    """uint8 [B, H, W, 3] as the network's input, extended to a multiple of the stride so that logits align exactly."""
-    return pad_to_multiple(images.permute(0, 3, 1, 2).float() / 255, stride, "replicate")
+def tiles(
+    model: nn.Module, image: np.ndarray, classes: int, options: Options, working_size: int | None = None
+) -> Iterator[Tile]:
+    """The logits of a whole image. Scales that the options name take the place of the working size."""
+    seen = reduce(image, None if options.scales else working_size)
+    height, width = seen.shape[:2]
+    side = options.window or _automatic_window(model, classes, height * width, options) or max(height, width)
+    for window_y, kept_y in _windows(height, side):
+        for window_x, kept_x in _windows(width, side):
+            window = torch.tensor(seen[None, window_y, window_x], device=device_of(model))
+            pixels = to_input(window, size_multiple(model))
+            rows = _at_full_size(window_y.start, pixels.shape[2], kept_y, image.shape[0] / height)
+            columns = _at_full_size(window_x.start, pixels.shape[3], kept_x, image.shape[1] / width)
+            yield Tile(_logits(model, pixels, options), *zip(rows, columns, strict=True))
 
 
-def _logits(model: SegmentationModel, pixels: Tensor, options: Options) -> Tensor:
+def to_input(images: Tensor, multiple: int) -> Tensor:
+    """uint8 [B, H, W, 3] as the network's input, extended to a multiple so that the logits align exactly."""
+    return pad_to_multiple(images.permute(0, 3, 1, 2).float() / 255, multiple, "replicate")
+
+
+@torch.inference_mode()
+def _logits(model: nn.Module, pixels: Tensor, options: Options) -> Tensor:
     """With several views, the log of their summed probabilities, on the grid of the finest."""
-    stride = model.stride
+    multiple = size_multiple(model)
     sizes = [
-        [cover(max(1, round(side * scale)), stride) * stride for side in pixels.shape[2:]] for scale in options.scales
+        [cover(max(1, round(side * scale)), multiple) * multiple for side in pixels.shape[2:]]
+        for scale in options.scales or [1]
     ]
     total = None
     for size in sorted(sizes, reverse=True):
@@ -67,14 +96,15 @@ def _logits(model: SegmentationModel, pixels: Tensor, options: Options) -> Tenso
     return total
 
 
-def _automatic_window(model: SegmentationModel, classes: int, pixels: int, options: Options) -> int | None:
-    copies = 4 if options.flip or len(options.scales) > 1 else 2.5
-    per_pixel = (_NETWORK_BYTES_PER_PIXEL + copies * 4 * classes / model.stride**2) * max(options.scales) ** 2
+def _automatic_window(model: nn.Module, classes: int, pixels: int, options: Options) -> int | None:
+    scales = options.scales or [1]
+    copies = 4 if options.flip or len(scales) > 1 else 2.5
+    per_pixel = (_NETWORK_BYTES_PER_PIXEL + copies * 4 * classes / stride_of(model) ** 2) * max(scales) ** 2
     return None if pixels * per_pixel <= _BUDGET else max(256, math.isqrt(int(_BUDGET / per_pixel)))
 
 
-def _windows(size: int, side: int) -> Iterator[tuple[slice, slice, slice]]:
-    """Along one axis: what each window sees, the part that it decides, and where that part lies inside it.
+def _windows(size: int, side: int) -> Iterator[tuple[slice, slice]]:
+    """Along one axis: what each window sees, and the part that it decides.
 
     Neighbours overlap, and each pixel is decided by a window in which it has at least `margin` pixels of context.
     """
@@ -83,5 +113,10 @@ def _windows(size: int, side: int) -> Iterator[tuple[slice, slice, slice]]:
     pitch = cover(cover(size - 2 * margin, count), _ALIGNMENT) * _ALIGNMENT
     cuts = [0, *(margin + index * pitch for index in range(1, count)), size]
     for start, stop in pairwise(cuts):
-        first = max(0, start - margin)
-        yield slice(first, stop + margin), slice(start, stop), slice(start - first, stop - first)
+        yield slice(max(0, start - margin), stop + margin), slice(start, stop)
+
+
+def _at_full_size(start: int, length: int, kept: slice, ratio: float) -> tuple[int, slice, slice]:
+    """Along one axis: a tile's `size`, `inner` and `place`, from its window in an image `ratio` times smaller."""
+    first, last, kept_first, kept_last = (round(x * ratio) for x in (start, start + length, kept.start, kept.stop))
+    return last - first, slice(kept_first - first, kept_last - first), slice(kept_first, kept_last)

@@ -46,6 +46,23 @@ def parameter_groups(model: Any) -> list[ParameterGroup]:
     return [ParameterGroup("model", list(model.parameters()))]
 
 
+def check_logits(model: nn.Module, classes: int, side: int = 64) -> None:
+    """Try the model on one image, so that a module which does not keep the contract is refused by name."""
+    was_training = model.training
+    with torch.no_grad():
+        try:
+            logits = model.eval()(torch.zeros(1, 3, side, side, device=device_of(model)))
+        except RuntimeError as error:
+            raise UnitaxError(
+                f"The model fails on an image of {side}x{side}: {error} Does it need sides that are a multiple of 32?"
+            ) from error
+        finally:
+            model.train(was_training)
+    if not isinstance(logits, Tensor) or logits.ndim != 4 or logits.shape[1] != classes:
+        found = [*logits.shape] if isinstance(logits, Tensor) else f"a {type(logits).__name__}"
+        raise UnitaxError(f"The model must return logits [B, {classes}, h, w], but for one image it returns {found}.")
+
+
 def tensors_of(model: nn.Module) -> dict[str, Tensor]:
     """Parameters and buffers by name. Unlike `state_dict`, it lists tied ones once, as safetensors demands."""
     return {name: tensor.detach() for name, tensor in chain(model.named_parameters(), model.named_buffers())}

@@ -1,6 +1,6 @@
 """Everything that decides a training. A recipe is a file with some of these keys; the defaults are the authors'."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
@@ -8,10 +8,12 @@ from unitax.core.schema import Record
 from unitax.data.card import Names
 from unitax.models.config import ModelConfig
 
+_LARGEST_CROP = 8192  # no device holds the activations of a larger one
+
 
 class Stage(Record):
     steps: PositiveInt = 10_000  # scaled along when the whole run is given another length
-    crop: int = Field(default=256, ge=8)
+    crop: int = Field(default=256, ge=8, le=_LARGEST_CROP)
     batch_size: PositiveInt = 8  # over all devices
     device_batch: PositiveInt | None = None  # the most that one device takes at once; the rest is accumulated
     scale: tuple[PositiveFloat, PositiveFloat] = (0.75, 1.33)
@@ -39,6 +41,7 @@ class Config(Record):
 
     learning_rate: PositiveFloat = 1e-3
     final_learning_rate: NonNegativeFloat = 6e-6
+    fine_tuning_factor: PositiveFloat = 1  # scales both rates; `--init` lowers it by itself
     warmup: float = Field(default=0, ge=0, lt=1)  # a share of the run
     weight_decay: NonNegativeFloat = 1e-4
     decoupled_decay: bool = False
@@ -52,6 +55,8 @@ class Config(Record):
     size_power: NonNegativeFloat = 0.5  # a dataset's share of the samples goes with its size to this power
     dataset_weights: dict[str, PositiveFloat] = Field(default={})  # shares in place of that, for all datasets
     rare_crops: float = Field(default=0, ge=0, le=1)
+    working_size: Annotated[int, Field(ge=32)] | None = None  # frames with a longer short side are reduced to this
+    own_transform: bool = False  # whether the training was given a transform in Python
     flip: bool = True
     color_jitter: float = Field(default=0, ge=0, le=1)
 
@@ -63,6 +68,7 @@ class Config(Record):
     workers: NonNegativeInt | None = None
     checkpoint_minutes: NonNegativeFloat = 10
     validate_every: PositiveInt = 5000
+    log: Names = ()  # experiment trackers
     log_every: PositiveInt = 10
 
     @model_validator(mode="after")
@@ -79,6 +85,7 @@ class Config(Record):
     def identity(self) -> dict[str, Any]:
         """The settings that make this one training and not another: all but those that suit it to a machine."""
         data = self.model_dump(mode="json", exclude=MACHINE_SETTINGS)
+        del data["model"]["settings"]  # they follow from its name
         for stage in data["stages"]:
             del stage["device_batch"]
         return data
@@ -89,6 +96,7 @@ MACHINE_SETTINGS = {
     "checkpointing",
     "compile",
     "device",
+    "log",
     "log_every",
     "precision",
     "validate_every",

@@ -1,39 +1,49 @@
 """A run's model to and from safetensors files, which hold no code."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
-from torch import Tensor
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
 
 from unitax.core.errors import UnitaxError, require_format
 from unitax.core.files import write_file
-from unitax.models.base import SegmentationModel
-from unitax.models.config import ModelConfig
+from unitax.models.build import ModelCode, build_model
 from unitax.models.contract import load_tensors
-from unitax.models.registry import create_model, settings_of
+from unitax.models.names import needs_code
 from unitax.runs.run import Run
 
-FORMAT = 1
+FORMAT = 2
 
 
-def build_model(config: ModelConfig, classes: int, pretrained: bool, checkpointing: bool = False) -> SegmentationModel:
-    """The configured model; unless `pretrained`, with random weights whatever the configuration says."""
-    weights = {"imagenet": True, "none": False}.get(config.weights.lower(), config.weights)
-    settings = config.model_dump(include=set(settings_of(config.name)))
-    return create_model(config.name, classes, config.backbone, pretrained and weights, checkpointing, **settings)
-
-
-def load_model(run: Run) -> tuple[SegmentationModel, int]:
-    """The run's model and the step at which it was saved."""
+def load_model(run: Run, code: ModelCode | None = None) -> tuple[nn.Module, int, float]:
+    """The run's model, the step at which it was saved, and the share of its schedule that was done by then."""
+    config = run.config.model
+    if code is not None and not needs_code(config.name):
+        raise UnitaxError(f"{run.folder} holds a {config.name}, which needs no code. Leave out --model.")
+    model = build_model(config, len(run.taxonomy.classes), pretrained=False, code=code)
     if not run.weights.exists():
         raise UnitaxError(f"{run.folder} has no weights yet. Train on with: unitax train --resume {run.folder}")
-    tensors, facts = read_tensors(run.weights)
-    model = build_model(run.config.model, len(run.taxonomy.classes), pretrained=False)
+    try:
+        tensors, facts = read_tensors(run.weights)
+    except UnitaxError as error:
+        repair = f" To restore it from the checkpoint: unitax train --resume {run.folder}"
+        raise UnitaxError(f"{error}{repair if run.checkpoint.exists() else ''}") from error
     load_tensors(model, tensors)
-    return model, facts["step"]
+    return model, facts["step"], facts["done"] if "done" in facts else _done_in_format_1(run, facts["step"])
+
+
+def _done_in_format_1(run: Run, step: int) -> float:
+    """Its weights know only their step."""
+    with suppress(UnitaxError):
+        if (facts := read_facts(run.checkpoint))["step"] == step:
+            return facts["done"]
+    if steps := run.config.total_steps:
+        return min(1, step / steps)
+    return float(run.report.exists())  # a report was written only at the end
 
 
 def write_tensors(path: Path, tensors: dict[str, Tensor], facts: dict[str, Any]) -> None:
@@ -42,10 +52,16 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], facts: dict[str, Any])
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    facts = read_facts(path)
+    return load_file(path), facts
+
+
+def read_facts(path: Path) -> dict[str, Any]:
+    """Reads only the header, which also shows whether the file is whole."""
     try:
         with safe_open(path, "pt") as file:
             facts = json.loads((file.metadata() or {}).get("unitax", "{}"))
-            require_format(facts.pop("format", None), FORMAT, path)
-            return {name: file.get_tensor(name) for name in file.keys()}, facts  # noqa: SIM118 (not a dict)
     except (SafetensorError, OSError) as error:
         raise UnitaxError(f"Cannot read {path}: {error}. Was it copied whole?") from error
+    require_format(facts.pop("format", None), FORMAT, path)
+    return facts

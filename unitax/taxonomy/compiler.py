@@ -3,15 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from unitax.core.errors import UnitaxError, raise_all
-from unitax.core.files import bundled
-from unitax.core.names import choose, join_names, name_key, split_commas, suggestion
-from unitax.core.yamlfile import read_yaml
-from unitax.taxonomy.resolve import DatasetClass, resolve
-from unitax.taxonomy.source import Source, read_source
+from unitax.core.names import choose, join_names, name_key, suggestion
+from unitax.taxonomy.resolve import DatasetClass
+from unitax.taxonomy.source import Source
 
 FORMAT = 1
 LABEL_SPACES = ("universal", "merge", "concat")
@@ -66,22 +63,6 @@ class Taxonomy:
         )
 
 
-def compile_taxonomy(taxonomy: str | Path = "all", datasets: str | Iterable[str] | None = None) -> Taxonomy:
-    """The universal classes of the chosen datasets (by default all) of a bundled taxonomy or a file."""
-    return partition(chosen_classes(read_source(taxonomy), datasets))
-
-
-def chosen_classes(source: Source, datasets: str | Iterable[str] | None = None) -> list[DatasetClass]:
-    """The classes of the chosen datasets, checked against their cards: the bundled ones or NAME.yaml nearby."""
-    resolved = resolve(source)
-    keys = {entry.name: key for key, entry in source.entries.items()}
-    chosen = dict.fromkeys(choose(_dataset_name(name), keys, "dataset") for name in split_commas(datasets or keys))
-    for key in chosen:
-        if names := _card_classes(source, key):
-            require_meanings(source, key, names)
-    return [held for key in chosen for held in resolved[key].values()]
-
-
 def require_meanings(source: Source, dataset: str, card_classes: Sequence[str]) -> None:
     """Insist that the taxonomy gives a meaning to exactly the classes of a dataset's card."""
     entry, meanings = source.entries[name_key(dataset)], source.meanings(name_key(dataset))
@@ -98,21 +79,6 @@ def require_meanings(source: Source, dataset: str, card_classes: Sequence[str]) 
             f"Add a line for each, such as '{missing[0]}: ignore'."
         )
     raise_all(faults)
-
-
-def _dataset_name(spec: str) -> str:
-    """The name in a `--datasets` entry, which may be a card or give a folder."""
-    path = Path(spec.partition("=")[0])
-    return str(read_yaml(path).get("name") or path.stem) if path.suffix in (".yaml", ".yml") else str(path)
-
-
-def _card_classes(source: Source, dataset: str) -> list[str]:
-    nearby = source.path.with_name(f"{source.entries[dataset].name}.yaml") if source.path else None
-    for path in (nearby, bundled("datasets").get(dataset)):
-        rows = read_yaml(path).get("classes") if path and path.is_file() else None
-        if isinstance(rows, list):
-            return [str(row["name"]) for row in rows if isinstance(row, dict) and "name" in row]
-    return []
 
 
 def partition(labels: Sequence[DatasetClass], label_space: str = "universal") -> Taxonomy:

@@ -1,4 +1,4 @@
-"""Trying every stage of a job before committing days to it."""
+"""Trying every stage of a plan before committing days to it."""
 
 import sys
 import time
@@ -10,12 +10,11 @@ from unitax.core.errors import UnitaxError
 from unitax.core.progress import SILENT, Progress
 from unitax.models.machine import choose_device
 from unitax.runs.config import Stage
-from unitax.runs.run import is_run
-from unitax.training.batches import Shares, offsets_of
-from unitax.training.job import Job
-from unitax.training.launch import starting_point
-from unitax.training.learner import Learner
-from unitax.training.team import Team
+from unitax.training.batches import BatchMaker, offsets_of
+from unitax.training.checkpoints import starting_point
+from unitax.training.plan import Plan
+from unitax.training.ranks import Ranks
+from unitax.training.step import TrainStep
 
 
 @dataclass(frozen=True)
@@ -27,32 +26,30 @@ class Trial:
     peak_bytes: int
 
 
-def try_stages(job: Job, devices: int = 1, progress: Progress = SILENT) -> list[Trial]:
+def try_stages(plan: Plan, devices: int = 1, progress: Progress = SILENT) -> list[Trial]:
     """Run two steps of each stage as one of `devices` would, and time the second. No run folder is written.
 
-    Of a step's accumulated parts only one is made, as they all cost the same.
+    Of a step's micro-batches only one is made, as they all cost the same.
     """
-    config, membership = job.config, job.membership()
-    team = Team(choose_device(config.device))
-    learner = Learner(starting_point(job, is_run(job.folder), progress)[0], membership, config, team)
-    sampler = job.sampler(keep_frames=False, progress=progress)
+    config = plan.config
+    ranks = Ranks(choose_device(config.device))
+    step = TrainStep(starting_point(plan, progress).model, plan.space.table, config, ranks)
+    make = BatchMaker(plan.sampler(keep_frames=False, progress=progress), config)
     trials = []
     with progress.task("Trying each stage") as show:
         for index, stage in enumerate(config.stages):
             parts = offsets_of(stage, 0, devices)
             one_part = stage.model_copy(update={"batch_size": len(parts[0])})
-            learner.set_mode(stage.freeze_norm)
+            step.begin(stage)
             for position in (0, stage.batch_size):
                 began = time.monotonic()
-                share = Shares(sampler, membership, config, one_part)[position]
-                loading = 0 if team.loader_workers(config.workers) else time.monotonic() - began
-                if share.fault:
-                    raise UnitaxError(share.fault)
+                batch = make(one_part, position)
+                loading = 0 if ranks.loader_workers(config.workers) else time.monotonic() - began
+                # With a second micro-batch the gradients of the first are in memory too.
+                made = batch._replace(micro_batches=batch.micro_batches * (min(2, len(parts)) if position == 0 else 1))
                 began = time.monotonic()
                 try:
-                    # With a second part the gradients of the first are in memory too.
-                    made = share.parts * (min(2, len(parts)) if position == 0 else 1)
-                    learner.step(made, share.labelled, config.final_learning_rate).item()
+                    step(made, int(batch.labelled.sum()), config.final_learning_rate)[0].item()
                 except torch.OutOfMemoryError:
                     raise UnitaxError(
                         f"Stage {index} ({len(parts[0])} crops of {stage.crop} at once) runs out of memory. "
@@ -61,7 +58,7 @@ def try_stages(job: Job, devices: int = 1, progress: Progress = SILENT) -> list[
             seconds = (time.monotonic() - began + loading) * len(parts)
             fraction = stage.steps / sum(other.steps for other in config.stages)
             steps = fraction * (config.total_steps or 60 * (config.minutes or 0) / seconds)
-            trials.append(Trial(stage, round(steps), len(parts), seconds, _peak_bytes(team.device)))
+            trials.append(Trial(stage, round(steps), len(parts), seconds, _peak_bytes(ranks.device)))
             show((index + 1) / len(config.stages), "")
     return trials
 

@@ -10,7 +10,24 @@ from unitax.core.files import bundled, locate
 from unitax.core.names import name_key
 from unitax.core.schema import validate
 from unitax.core.yamlfile import Text, parse_yaml, read_yaml, where
-from unitax.runs.config import Config, Stage
+from unitax.runs.config import MACHINE_SETTINGS, Config, Stage
+from unitax.runs.run import Run
+
+_FINE_TUNING_FACTOR = 0.1
+# What belongs to one training and its data, and not to the way in which a model learns well.
+_NOT_INHERITED = (
+    "dataset_weights",
+    "datasets",
+    "fine_tuning_factor",
+    "init",
+    "label_space",
+    "minutes",
+    "own_transform",
+    "seed",
+    "splits",
+    "steps",
+    "taxonomy",
+)
 
 
 def read_recipe(name: str | Path, above: tuple[Path, ...] = ()) -> dict[str, Any]:
@@ -31,6 +48,37 @@ def read_recipe(name: str | Path, above: tuple[Path, ...] = ()) -> dict[str, Any
         both_tables = isinstance(value, dict) and isinstance(data.get(key), dict)
         _put(data, key, data[key] | value if both_tables else value)
     return data
+
+
+def starting_recipe(name: str | Path | None, changes: Mapping[str, Any]) -> tuple[dict[str, Any], Run | None]:
+    """The keys to which a new training's changes apply, and the run that it starts from, if any.
+
+    Fine-tuning keeps that run's model and, unless a recipe is named, the way in which it was trained last. Starting
+    again at the full rate would undo much of what the model knows, so the rate is lowered unless the user sets one.
+    """
+    data = read_recipe(name) if name else {}
+    init = changes.get("init") or data.get("init")
+    if not init:
+        return data if name else read_recipe(default_recipe(changes)), None
+    parent = Run(str(init))
+    if not parent.weights.exists():
+        raise UnitaxError(f"{parent.folder} has no weights to start from.")
+    config = parent.config
+    own_rate = "learning_rate" in changes or _is_users(data.get("learning_rate"))
+    if not name and parent.has_recipe:
+        data = config.model_dump(mode="json", exclude={*_NOT_INHERITED, *MACHINE_SETTINGS})
+        data["stages"] = [data["stages"][-1] | {"steps": sum(stage.steps for stage in config.stages)}]
+    elif not name:
+        data = read_recipe(default_recipe({**changes, "model.name": config.model.name}))
+    data["model"] = config.model.model_dump()
+    data.setdefault("taxonomy", str(parent.folder / "taxonomy.yaml"))
+    data.setdefault("fine_tuning_factor", 1 if own_rate else _FINE_TUNING_FACTOR)
+    return data, parent
+
+
+def _is_users(value: Any) -> bool:
+    """Whether a value was written in a recipe that is not one of the bundled ones."""
+    return value is not None and Path(where(value).rpartition(":")[0]) not in bundled("recipes").values()
 
 
 def parse_settings(settings: Sequence[str]) -> dict[str, Any]:

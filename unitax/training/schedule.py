@@ -1,14 +1,16 @@
 """Where a run stands, and the stage and learning rate that go with that."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from itertools import accumulate
+from typing import Any
 
 from unitax.runs.config import Config
 
 
 @dataclass
-class Clock:
+class TrainState:
     """All that a checkpoint must know besides tensors."""
 
     step: int = 0
@@ -21,6 +23,16 @@ class Clock:
     start_done: float = 0
     steps: int | None = None  # the length that `done` was last measured against
     minutes: float | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self.done >= 1
+
+    def state_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        vars(self).update({key: state[key] for key in vars(self)})
 
     def advance(self, samples: int, seconds: float) -> None:
         self.step += 1
@@ -53,4 +65,5 @@ def rate_at(config: Config, done: float) -> float:
     """Cosine annealing, under a linear ramp during the warm-up."""
     cosine = (1 + math.cos(math.pi * done)) / 2
     rate = config.final_learning_rate + (config.learning_rate - config.final_learning_rate) * cosine
+    rate *= config.fine_tuning_factor
     return rate * min(1, 0.05 + done / config.warmup) if config.warmup else rate

@@ -9,7 +9,8 @@ import numpy as np
 from unitax.core.errors import UnitaxError
 from unitax.core.names import name_key
 from unitax.data.card import Card
-from unitax.data.colors import Color, color_for
+from unitax.data.colors import Color
+from unitax.data.universal_colors import universal_colors
 from unitax.taxonomy.compiler import Taxonomy
 from unitax.taxonomy.resolve import DatasetClass
 
@@ -22,11 +23,17 @@ class Labels:
     colors: list[Color]
     membership: np.ndarray  # [K, C] booleans
     void: int | None  # the id for OOD pixels
+    card: Card | None = None  # None for the universal classes
 
     @property
     def unreachable(self) -> list[str]:
         """The classes that no class of the model counts for."""
         return [name for name, row in zip(self.names, self.membership, strict=True) if not row.any()]
+
+    @property
+    def names_by_id(self) -> dict[int, str]:
+        void = {} if self.void is None else {self.void: "void"}
+        return void | dict(zip(self.ids, self.names, strict=True))
 
     def to_data(self) -> list[dict[str, Any]]:
         rows = zip(self.ids, self.names, self.colors, strict=True)
@@ -44,17 +51,8 @@ class Labels:
 
 
 def universal_labels(taxonomy: Taxonomy, cards: Mapping[str, Card]) -> Labels:
-    """The model's own classes, in the colour of a dataset's class where one is the same or has the same name."""
-    colors: dict[str, Color] = {}
-    for dataset, classes in taxonomy.datasets.items():
-        members = {name_key(name): held for name, held in classes.items()}
-        for entry in cards[name_key(dataset)].table:
-            held = members[name_key(entry.name)]
-            name = held[0] if len(held) == 1 else name_key(entry.name)
-            if name in held and any(entry.color) and entry.color not in colors.values():
-                colors.setdefault(name, entry.color)
-    names, count = taxonomy.names, len(taxonomy.classes)
-    shown = [colors.get(name) or color_for(name) for name in names]
+    """The model's own classes."""
+    names, count, shown = taxonomy.names, len(taxonomy.classes), universal_colors(taxonomy, cards)
     return Labels("universal", names, [*range(count)], shown, np.eye(count, dtype=bool), 255 if count < 256 else 65535)
 
 
@@ -69,4 +67,5 @@ def dataset_labels(taxonomy: Taxonomy, card: Card, meanings: Iterable[DatasetCla
         membership = np.array([targets == name_key(name) for name in names])
     if not membership.any():
         raise UnitaxError(f"None of the model's classes counts for a scored class of {card.name}. Check its meanings.")
-    return Labels(card.name, names, [e.ids[0] for e in scored], [e.color for e in scored], membership, card.void)
+    ids, colors = [entry.ids[0] for entry in scored], [entry.color for entry in scored]
+    return Labels(card.name, names, ids, colors, membership, card.void, card)
