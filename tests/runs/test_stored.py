@@ -1,150 +1,78 @@
-"""Format 1, written out as the first release stores it. It must open in every later release: never edit it."""
+"""What the first release stored must open in every later one. See make_format1.py for where the files come from."""
 
 import json
+import shutil
+import zipfile
+from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
-from safetensors.torch import save_file
 
+import tests.runs.make_format1  # noqa: F401 (registers the backbone)
 import unitax
-from tests.helpers import photo
 from unitax.core.files import digest
 from unitax.models.contract import tensors_of
-from unitax.report.leaderboard import build_leaderboard
 from unitax.runs.run import Run
-from unitax.training.schedule import Clock
+from unitax.runs.scores import latest_scores
+from unitax.runs.weights import read_tensors
 
-CONFIG = {
-    "datasets": ["yard"],
-    "taxonomy": "all",
-    "label_space": "universal",
-    "splits": ["train"],
-    "model": {
-        "name": "swiftnet_pyramid",
-        "backbone": "resnet18",
-        "weights": "none",
-        "width": 8,
-        "levels": 3,
-        "stride": 4,
-    },
-    "init": None,
-    "seed": 0,
-    "stages": [
-        {
-            "steps": 10000,
-            "crop": 256,
-            "batch_size": 8,
-            "device_batch": None,
-            "scale": [0.75, 1.33],
-            "freeze_norm": False,
-        }
-    ],
-    "steps": 3,
-    "minutes": None,
-    "learning_rate": 0.001,
-    "final_learning_rate": 6e-06,
-    "warmup": 0.0,
-    "weight_decay": 0.0001,
-    "decoupled_decay": False,
-    "pretrained_factor": 0.25,
-    "gamma": 0.5,
-    "boundary_weights": True,
-    "class_balance": 0.0,
-    "size_power": 0.5,
-    "dataset_weights": {},
-    "rare_crops": 0.0,
-    "flip": True,
-    "color_jitter": 0.0,
-    "precision": "auto",
-    "sync_norm": False,
-    "checkpointing": False,
-    "compile": "auto",
-    "device": "auto",
-    "workers": None,
-    "checkpoint_minutes": 10.0,
-    "validate_every": 5000,
-    "log_every": 10,
-}
-FILES = {
-    "run.json": {
-        "format": 1,
-        "unitax": "0.1.0",
-        "config": CONFIG,
-        "datasets": {"yard": {"root": "/gone/yard", "by_name": False, "files": "0123456789abcdef"}},
-        "seen": {"yard": {"splits": ["train"], "licence": "unknown", "homepage": "unknown"}},
-    },
-    "taxonomy.yaml": {"format": 1, "datasets": {"yard": {"vehicle": ["car", "van"], "bg": "rest"}}},
-    "taxonomy.json": {
-        "format": 1,
-        "classes": [
-            {"name": "car", "concepts": ["car", "van"], "shadowed_by": None},
-            {"name": "other", "concepts": ["other"], "shadowed_by": None},
-        ],
-        "datasets": {"yard": {"vehicle": ["car"], "bg": ["other"]}},
-    },
-    "cards/yard.yaml": {
-        "format": 1,
-        "name": "yard",
-        "layouts": [{"images": "images/{split}/*", "masks": "masks/{split}/*"}],
-        "classes": [{"id": 0, "name": "bg"}, {"id": [7, 8], "name": "vehicle", "color": [0, 0, 255]}],
-    },
-    "scores/yard-val-3-00000000.json": {
-        "format": 1,
-        "dataset": "yard",
-        "split": "val",
-        "figures": {"miou": 0.5, "miou_open": 0.5, "ood_share": 0, "images": 2, "iou": {"bg": 0.5, "vehicle": 0.5}},
-        "basis": "0123456789abcdef",
-        "resampled": {"miou": [0.4, 0.6], "miou_open": [0.4, 0.6]},
-        "step": 3,
-        "options": {},
-        "meanings": "",
-        "trained_dataset": True,
-        "trained_split": False,
-        "unreachable": [],
-    },
-}
-CLOCK = {
-    "step": 3,
-    "position": 12,
-    "seconds": 1.5,
-    "done": 1,
-    "start_step": 0,
-    "start_seconds": 0,
-    "start_done": 0,
-    "steps": 3,
-    "minutes": None,
-}
 TENSOR_NAMES = {"swiftnet_pyramid": "3f595ba6f88b4494", "fcn32s": "53b8da5b89de5784", "fcn16s": "898de58af9ae5777"}
 
 
 @pytest.fixture
-def stored(tmp_path):
-    for name, content in FILES.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(json.dumps(content))
-    model = unitax.create_model("swiftnet_pyramid", 2, "resnet18", pretrained=False, width=8)
-    tensors = {name: tensor.contiguous() for name, tensor in tensors_of(model).items()} | {
-        "head.2.bias": torch.tensor([99.0, 0])
-    }
-    save_file(tensors, tmp_path / "model.safetensors", {"unitax": '{"format": 1, "step": 3}'})
+def old(tmp_path, monkeypatch):
+    with zipfile.ZipFile(Path(__file__).with_name("format1.zip")) as archive:
+        archive.extractall(tmp_path)
+    monkeypatch.setenv("UNITAX_DATA", str(tmp_path))
     return tmp_path
 
 
-def test_a_run_of_format_1_opens(stored):
-    assert np.unique(unitax.load(stored).predict(photo(0), labels="yard").mask).tolist() == [7]
-    assert build_leaderboard([stored]).records()[0]["mean"] == 0.5
-    assert Run(stored).config.model_dump(mode="json", exclude_unset=True) == CONFIG
-    assert Clock(**CLOCK).position == 12
+def losses(folder):
+    return [record["loss"] for record in Run(folder).read_metrics() if "loss" in record]
+
+
+def test_a_finished_run_gives_the_score_that_it_stored(cli, old):
+    (path,) = (old / "finished/scores").glob("*.json")
+    stored = json.loads(path.read_text())["figures"]
+    assert stored["miou"] > 0.5 and latest_scores(old / "finished")[0].figures == stored
+    assert f"{100 * stored['miou']:.1f}" in cli("leaderboard", old / "finished").out
+    scores = unitax.evaluate(old / "finished", progress=False)["yard"]
+    assert {key: scores[key] for key in stored} == stored
+    assert (scores["done"], scores["trained_split"]) == (1, False)
+
+
+def test_a_stopped_run_resumes_to_where_its_finished_twin_ended(cli, old):
+    assert unitax.load(old / "stopped").done == 9 / 40
+    assert "Resuming at step 9" in cli("train", "--resume", old / "stopped").err
+    # Another CPU rounds otherwise, and that grows with the steps.
+    assert losses(old / "stopped")[:12] == pytest.approx(losses(old / "finished")[:12], rel=1e-3)
+    (ours,), (theirs,) = latest_scores(old / "stopped"), latest_scores(old / "finished")
+    assert (ours.step, ours.figures["miou"]) == (40, pytest.approx(theirs.figures["miou"], abs=0.05))
+
+
+def test_a_finished_run_without_its_checkpoint_is_not_trained_again(cli, old):
+    (old / "finished/checkpoint.safetensors").unlink()
+    before = read_tensors(old / "finished/model.safetensors")[0]
+    cli("train", "--resume", old / "finished")
+    torch.testing.assert_close(read_tensors(old / "finished/model.safetensors")[0], before, rtol=0, atol=0)
+
+
+def test_its_training_frames_are_known_by_content(old):
+    for kind in ("images", "masks"):
+        shutil.copytree(old / f"yard/{kind}/train", old / f"copy/{kind}/val")
+    manifest = old / "finished/run.json"
+    manifest.write_text(manifest.read_text().replace('"/data/yard"', json.dumps(str(old / "yard"))))
+    assert unitax.evaluate(old / "finished", f"yard={old / 'copy'}", progress=False)["yard"]["trained_split"]
 
 
 @pytest.mark.parametrize("name", TENSOR_NAMES)
 def test_the_stored_names_and_shapes_of_weights_stay(name):
-    tensors = tensors_of(unitax.create_model(name, 2, "resnet18", pretrained=False))
+    with torch.device("meta"):
+        tensors = tensors_of(unitax.create_model(name, 2, "resnet18", pretrained=False))
     assert digest({key: list(tensor.shape) for key, tensor in tensors.items()}) == TENSOR_NAMES[name]
 
 
-def test_a_later_format_is_refused_by_name(stored):
-    (stored / "run.json").write_text('{"format": 99}')
+def test_a_later_format_is_refused_by_name(old):
+    (old / "finished/run.json").write_text('{"format": 99}')
     with pytest.raises(unitax.UnitaxError, match="has format 99"):
-        unitax.load(stored)
+        unitax.load(old / "finished")
