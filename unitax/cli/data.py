@@ -2,13 +2,14 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 from typer import Argument, Option
 
 from unitax.cli.arguments import DataRoot, Datasets, Force
 from unitax.core.errors import raise_all
+from unitax.core.names import choose
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Describe, check, cache or convert datasets.")
 
@@ -100,3 +101,26 @@ def init(
     for assumption in draft.assumptions:
         say(f"  Assumed: {assumption}")
     say(f"Read it, then run: unitax data check --datasets {shlex.quote(str(path))}")
+
+
+@app.command()
+def convert(
+    datasets: Datasets,
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write; several datasets each get a folder in it.")],
+    format: Annotated[
+        str, Option(metavar="NAME", help="masks (PNG files and a card), coco (JSON), or cvat (a zip to import).")
+    ] = "masks",
+    data_root: DataRoot = None,
+    force: Force = False,
+) -> None:
+    """Write a dataset's labels in another format."""
+    from unitax.cli.output import Terminal, say
+    from unitax.data.dataset import open_datasets
+    from unitax.data.writers.base import Format
+    from unitax.data.writers.convert import convert
+
+    chosen = choose(format, {name: name for name in get_args(Format)}, "format")
+    opened, progress = open_datasets(datasets, data_root), Terminal()
+    for dataset in opened:
+        for path in convert(dataset, out if len(opened) == 1 else out / dataset.name, chosen, force, progress):
+            say(f"Wrote {path}")
