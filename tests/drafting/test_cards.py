@@ -1,11 +1,14 @@
 import json
+import shutil
 
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.drafting.yard import LISTS, NAMES, all_frames, as_colors, keys_of, named_labels, write_pairs, write_yard
 from tests.helpers import COLORFUL, PLACES, blocks, photo, save, write_official
+from unitax.data.dataset import open_datasets
 from unitax.data.reader import Reader
 
 EXPORTS = {
@@ -21,6 +24,10 @@ EXPORTS = {
     "split in names": ("{split}/img/{n}_{split}.tif", "{split}/manual/{n}_manual1.png", 7, lambda ids: ids),
     "folder each": ("case{n}/image.png", "case{n}/mask.png", 7, lambda ids: ids),
     "misleading top": ("test_labels/{split}/a/{n}.png", "test_labels/{split}/b/{n}.png", 7, lambda ids: ids),
+    "two extensions": ("images/{n}.jpg", "masks/{n}.jpg.png", 7, lambda ids: ids),
+    "masks unsplit": ("images/{split}/{n}.jpg", "masks/{n}.png", 7, lambda ids: ids),
+    "camel case": ("Images{split}/{n}.jpg", "Masks{split}/{n}.png", 7, lambda ids: ids),
+    "red channel": ("rgb/{n}.png", "semantic/{n}.png", 7, lambda ids: np.dstack([ids, ids * 0, ids * 0])),
     "nested": ("export/img/{split}/d{group}/{n}.jpg", "export/ann/{split}/d{group}/{n}.png", 12, lambda ids: ids),
 }
 
@@ -149,3 +156,64 @@ def test_ids_that_each_folder_names_in_its_own_way_are_matched_by_name(init, tmp
         save(tmp_path / f"yard/shot{n}_json/label_viz.png", photo(n) // 2 + as_colors(masks[n]) // 2)
     expected = [np.array(["background", *names])[mask] for names, mask in zip(lists, masks, strict=True)]
     assert np.array_equal(named_labels(init()[0]), expected)
+
+
+def test_scans_on_a_black_ground_are_images(init, tmp_path):
+    for n in range(4):
+        save(tmp_path / f"yard/t1/{n}.png", np.pad(photo(n, (16, 16))[..., 0], ((16, 16), (24, 24))))
+        save(tmp_path / f"yard/tumour/{n}.png", blocks([0, 1], n))
+    (tmp_path / "yard/scans.zip").touch()
+    assert init()[0].card.layouts[0].images == "t1/*"
+
+
+def test_masks_that_ignore_exif_are_noticed(init, tmp_path):
+    write_yard(tmp_path, [0, 1])
+    exif = Image.Exif()
+    exif[274] = 6
+    save(tmp_path / "yard/images/f0.jpg", photo(0), exif=exif)
+    dataset, _ = init()
+    assert Reader(dataset.card).read(dataset.frames("train")[0])[0].shape == (48, 64, 3)
+
+
+def test_other_files_of_a_project_are_neither_lists_nor_obstacles(init, tmp_path):
+    files = {
+        "test_results.csv": "f0.jpg,0.9",
+        "labels.json": "[{}]",
+        "id2label.json": '{"0": "bg", "1": "path", "2": "b"}',
+    }
+    write_yard(tmp_path, [0, 1, 2], files=files)
+    (tmp_path / "yard/train_log.txt").write_bytes(b"\xff\xfe")
+    dataset, out = init()
+    assert [*dataset.card.splits] == ["train", "val"] and dataset.card.names == ["bg", "path", "b"]
+    assert "labels.json is not the class list" in out
+
+
+def write_labelme(tmp_path):
+    """Four frames, each with one square. Returns their masks."""
+    masks = np.zeros((4, 48, 64), np.uint8)
+    for n in range(4):
+        save(tmp_path / f"yard/f{n}.jpg", photo(n))
+        corners = [[8 * n, 8], [8 * n + 20, 8], [8 * n + 20, 28], [8 * n, 28]]
+        shape = {"label": "crack", "shape_type": "polygon", "points": corners}
+        content = {"shapes": [shape], "imagePath": f"f{n}.jpg", "imageHeight": 48, "imageWidth": 64}
+        (tmp_path / f"yard/f{n}.json").write_text(json.dumps(content))
+        masks[n, 8:28, 8 * n : 8 * n + 20] = 1
+    return masks
+
+
+def test_shapes_get_a_val_split_and_convert_to_the_same_masks(cli, init, tmp_path):
+    masks = write_labelme(tmp_path)
+    dataset, out = init()
+    assert keys_of(dataset, "val") == ["f3"] and "from LabelMe" in out
+    assert (np.array(named_labels(dataset)) == np.array(["background", "crack"])[masks]).mean() > 0.98
+    command = ("data", "convert", "--datasets", tmp_path / "yard.yaml", "--out", tmp_path / "out")
+    assert f"Wrote {tmp_path}/out/yard.yaml" in cli(*command).out
+    assert np.array_equal(named_labels(open_datasets(f"{tmp_path}/out/yard.yaml")[0]), named_labels(dataset))
+    assert "Choose from: coco, cvat, masks" in cli(*command, "--format", "xml", fails=True).err
+
+
+def test_boxes_are_refused_unless_there_are_masks_too(init, tmp_path):
+    write_yard(tmp_path, [0, 1], files={f"labels/f{n}.txt": "0 0.5 0.5 0.2 0.2" for n in range(4)})
+    assert init()[0].card.layouts[0].masks == "masks/*"
+    shutil.rmtree(tmp_path / "yard/masks")
+    assert "only boxes" in init(fails=True)

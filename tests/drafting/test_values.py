@@ -155,3 +155,14 @@ def test_deep_images_keep_their_contrast(init, tmp_path, store, note):
     dataset, out = init()
     seen = Reader(dataset.card).image(dataset.frames("val")[0])[..., 2]
     assert np.abs(np.int16(seen) - photo(3)[..., 0]).max() <= 1 and note in out
+
+
+def test_ids_and_their_stretched_greys_are_the_same_classes(init, tmp_path):
+    truth = [blocks([0, 1, 2], n) for n in range(4)]
+    write_pairs(tmp_path, [np.uint8([0, 127, 255])[ids] if n % 2 else ids for n, ids in enumerate(truth)])
+    assert np.array_equal(rows_of(init()[0]), truth)
+
+
+def test_an_unnamed_zero_that_fills_most_of_the_masks_is_background(init, tmp_path):
+    write_yard(tmp_path, [0, 0, 0, 0, 1, 2], files={"classes.txt": "a\nb"})
+    assert names_by_id(init()[0]) == {0: "background", 1: "a", 2: "b"}

@@ -26,7 +26,8 @@ _SPLITS = {
 }
 SPLIT_WORDS = {word: split for split, words in _SPLITS.items() for word in words}
 SPLIT_WORD = re.compile(
-    rf"(?<![a-z])({'|'.join(SPLIT_WORDS)})(?=$|[^a-z]|annot|mask|label|image|img|gt|set|data)", re.I
+    rf"(?:(?<![a-z])|(?<=images)|(?<=masks)|(?<=labels))({'|'.join(SPLIT_WORDS)})(?=$|[^a-z]|annot|mask|label|image|img|gt|set|data)",
+    re.I,
 )
 # Common class names that no bundled dataset uses, as bare words.
 GROUPS = {

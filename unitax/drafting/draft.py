@@ -17,14 +17,15 @@ from unitax.data.card import Card, read_card
 from unitax.data.check import evenly
 from unitax.data.dataset import Dataset, Frame, SplitIndex
 from unitax.drafting.classlist import Listed, read_class_list
-from unitax.drafting.classtable import Row, class_table, keep_names_apart, listed_rows, settle_void
+from unitax.drafting.classtable import class_table
 from unitax.drafting.exports import BoxesOnly, find_export
 from unitax.drafting.folder import Folder
 from unitax.drafting.layout import guess_layout
 from unitax.drafting.levels import measure_pixels
-from unitax.drafting.looks import look_at
+from unitax.drafting.looks import look_at, masks_follow_stored_pixels
 from unitax.drafting.numbering import ClassList
 from unitax.drafting.panoptic import find_segments
+from unitax.drafting.rows import Row, keep_names_apart, listed_rows, settle_void
 from unitax.drafting.splits import copies_in_train, given_splits, held_out
 from unitax.drafting.survey import survey_masks
 
@@ -147,11 +148,14 @@ def _find_labels(card: _Card, choices: Choices, progress: Progress) -> None:
 
 def _find_masks(card: _Card, choices: Choices) -> None:
     guess = guess_layout(card.folder, choices.images, choices.masks)
-    splits = {split: {} if word == split else {"folder": word} for split, word in guess.folders.items()}
+    splits: dict[str, Any] = {split: {} if word == split else {"folder": word} for split, word in guess.folders.items()}
     if splits and "train" not in splits:
         raise UnitaxError(
             f"{card.folder.root} has labels for {join_names(splits)}, but none for training. Name one folder 'train'."
         )
+    for split, keys in guess.only.items():
+        splits[split]["only"] = keys
+        splits["train"].setdefault("without", []).append(split)
     card.keys |= {"layouts": [{"images": guess.images, "masks": guess.masks}], "splits": splits or {"train": {}}}
     card.notes += guess.assumptions
     if panoptic := find_segments(card.folder.root, guess):
@@ -164,6 +168,10 @@ def _find_masks(card: _Card, choices: Choices) -> None:
 
 def _skip_unpaired(card: _Card) -> None:
     """No file without a partner blocks the card."""
+    for split, index in card.indexes().items():
+        if split != "train" and not index.frames:
+            del card.keys["splits"][split]
+            card.notes.append(f"the split '{split}' is not used, as none of its images has labels.")
     if "no_mask" not in card.keys:
         _skip_images_without_masks(card)
     card.skip(
@@ -210,6 +218,9 @@ def _find_classes(card: _Card, choices: Choices, progress: Progress) -> None:
         card.rows = listed_rows([Listed(name) for name in ["background", *sorted(things)]])
         card.keys["void"] = settle_void(card.rows, card.notes)
         return
+    if masks_follow_stored_pixels(frames.get("train", [])):
+        card.keys["exif"] = "stored"
+        card.notes.append("the masks fit the images as they are stored, not as their EXIF data turns them.")
     survey = survey_masks(masks, progress)
     unusable = {split: [f.key for f in found if f.mask in survey.unusable] for split, found in frames.items()}
     card.skip(unusable, "frames whose masks cannot be used")
@@ -224,7 +235,11 @@ def _find_classes(card: _Card, choices: Choices, progress: Progress) -> None:
 
 
 def _class_list(card: _Card, choices: Choices, mask: str) -> tuple[Path | None, list[Listed]]:
-    if found := (choices.classes, read_class_list(choices.classes)) if choices.classes else card.folder.class_list():
+    if (
+        found := (choices.classes, read_class_list(choices.classes))
+        if choices.classes
+        else card.folder.class_list(card.notes)
+    ):
         return found
     if re.search(r"/VOC20(0[7-9]|1[0-2])/SegmentationClass\w*/", mask) and "voc" in bundled("datasets"):
         card.notes.append("the classes are Pascal VOC's, going by the folders. The official data needs no card: 'voc'.")

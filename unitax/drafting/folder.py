@@ -18,7 +18,10 @@ _CLASS_LIST = re.compile(r".*(class|label|categor|palette|colou?r|names).*\.(txt
 _SETTINGS = re.compile(r"config\.json|data(set)?\.(json|ya?ml)|meta\.json", re.I)  # some of these hold a class list
 _IN_SETTINGS = re.compile(rb'"(id2label|labels|classes)"|^names:', re.M)
 _NO_CLASS_LIST = re.compile(r"readme|licen[cs]e|weight|count|stat|freq|(?<![a-z])(train|val|valid|test)(?![a-z])", re.I)
-_PER_IMAGE = re.compile(rb"[^\n]*\b(file_?name|file|image|image_?id|path|png|jpe?g)\"?[,;\t\r\n]", re.I)
+_SURELY = re.compile("class|labelmap|id2label", re.I)  # if such a file cannot be read, the user must know at once
+_PER_IMAGE = re.compile(  # a table of images, by its heading or its rows
+    rb'^[^\n\d{\[]*\b(file_?name|file|image|image_?id|path)"?[,;\t][^\n]*\n\s*\S|\.(png|jpe?g|tiff?)\b', re.I
+)
 _UNREAD = {
     "HEIC photos, which need converting to JPEG": "heic heif hif",
     "videos, whose frames need saving as images": "mp4 mov avi mkv webm m4v mpg mpeg wmv mts",
@@ -54,16 +57,25 @@ class Folder:
                 sentences.append(f"not read are {kind}: {join_names(paths, 3)}.")
         return sentences
 
-    def class_list(self) -> tuple[Path, list[Listed]] | None:
+    def class_list(self, notes: list[str]) -> tuple[Path, list[Listed]] | None:
         """The shallowest class list. Several at one depth must agree, as Roboflow's copies do."""
         stems = {path.stem for path in self.images}
         likely = (path for path in self.others if path.stem not in stems and _is_class_list(self.root / path))
         for _, level in groupby(likely, key=lambda path: len(path.parts)):
-            paths = [self.root / path for path in level]
-            lists = [read_class_list(path) for path in paths]
+            paths, lists = [], []
+            for path in (self.root / path for path in level):
+                try:
+                    lists.append(read_class_list(path))
+                    paths.append(path)
+                except UnitaxError as error:
+                    if _SURELY.search(path.name):
+                        raise
+                    notes.append(f"{path.name} is not the class list. {error}")
             if any(not _agree(found, lists[0]) for found in lists):
                 raise UnitaxError(f"These class lists differ: {join_names(paths, 4)}. Choose one with --classes FILE.")
-            return max(zip(paths, lists, strict=True), key=lambda pair: (bool(pair[1][0].color), bool(pair[1][-1].id)))
+            if lists:
+                fullest = max(lists, key=lambda found: (bool(found[0].color), bool(found[-1].id)))
+                return paths[lists.index(fullest)], fullest
         return None
 
     def names_beside(self, masks: list[str]) -> str | None:
@@ -89,7 +101,7 @@ def _is_class_list(path: Path) -> bool:
         return bool(_IN_SETTINGS.search(read_file(path)))
     if not _CLASS_LIST.fullmatch(path.name) or _NO_CLASS_LIST.search(path.name):
         return False
-    return not _PER_IMAGE.match(read_file(path)[:200])
+    return not _PER_IMAGE.search(read_file(path)[:200])
 
 
 def _agree(one: list[Listed], other: list[Listed]) -> bool:

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from itertools import permutations
+from itertools import chain, permutations
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -16,7 +16,7 @@ from unitax.core.names import join_names
 from unitax.core.words import SPLIT_WORD, SPLIT_WORDS
 from unitax.data.check import evenly
 from unitax.data.images import read_mask
-from unitax.data.patterns import match
+from unitax.data.patterns import match, without_extension
 from unitax.data.plausibility import all_alike
 from unitax.drafting.folder import Folder
 from unitax.drafting.looks import Look, look_at
@@ -24,7 +24,7 @@ from unitax.drafting.looks import Look, look_at
 _MASK_WORDS = re.compile("mask|label|annot|seg|gt|truth|class|sem|target|manual", re.I)
 _IMAGE_WORDS = re.compile("im(g|age)|photo|frame|jpe?g|input|scan", re.I)
 _OTHER_WORDS = re.compile(
-    r"object|inst|depth|panoptic|overlay|preview|vi[sz](?!t)|pred|output|result|thumb|backup|edge|bound"
+    r"object|inst|depth|panoptic|overlay|preview|vi[sz](?!t|ible)|pred|output|result|thumb|backup|edge|bound"
     r"|(?<![a-z])(fov|roi|old|bak)(?![a-z])",
     re.I,
 )
@@ -39,6 +39,7 @@ class Guess:
     images: str
     masks: str
     folders: dict[str, str]  # by split, what {split} stands for; empty where the folder has no splits
+    only: dict[str, list[str]]  # the keys of held-out splits, where only the images lie apart by split
     assumptions: list[str]
 
 
@@ -47,6 +48,7 @@ class _Pairing:
     images: str
     masks: str
     alike: bool
+    binary: bool
     rank: tuple[float, ...]
 
 
@@ -68,8 +70,7 @@ def guess_layout(folder: Folder, images: str | None = None, masks: str | None = 
     has_photos = bool(folder.unread()) or any(not look(str(root / p)).drawn for p in evenly(folder.images, _SAMPLE))
     pairings = []
     for one, other in permutations(files, 2):
-        pairs = [(files[one][key], files[other][key]) for key in sorted(files[one].keys() & files[other].keys())]
-        pairs = [pair for pair in pairs if pair[0] not in paths[other]]
+        pairs = [pair for pair in _pairs(files[one], files[other]) if pair[0] not in paths[other]]
         wanted = pairs and _is_chosen(one, images) and _is_chosen(other, masks)
         if wanted and (pairing := _judge(one, other, pairs, look, has_photos, bool(images and masks))):
             pairings.append(pairing)
@@ -77,26 +78,40 @@ def guess_layout(folder: Folder, images: str | None = None, masks: str | None = 
         raise _nothing_pairs(folder, {pattern: found for pattern, found in files.items() if found}, images or masks)
     best = max(sorted(pairings, key=lambda pairing: pairing.masks), key=lambda pairing: pairing.rank)
 
-    notes, used = [], paths[best.images] | paths[best.masks]
+    paired = set(chain(*_pairs(files[best.images], files[best.masks])))
+    words = {word for (word, _), path in files[best.images].items() if path in paired}
+    both = chain(files[best.images].items(), files[best.masks].items())
+    notes, used = [], {path for (word, _), path in both if word in words or not word}
     rivals: list[_Pairing] = []
     for pairing in sorted(pairings, key=lambda pairing: (len(paths[pairing.masks]), pairing.rank), reverse=True):
-        if not paths[pairing.images].isdisjoint(paths[best.images]) and paths[pairing.masks].isdisjoint(used):
+        if not paths[pairing.images].isdisjoint(paths[best.images]) and paths[pairing.masks].isdisjoint(
+            used | paths[best.masks]
+        ):
             rivals.append(pairing)
             used |= paths[pairing.masks]
     if rivals:
         others = join_names((rival.masks + " (which are all alike)" * rival.alike for rival in rivals), 4)
         notes.append(f"the labels are {best.masks}, not {others}. Choose others with --masks.")
+        if any(rival.binary and best.binary and not rival.alike for rival in rivals):
+            notes.append("those are black and white too. If each holds one class, merge them into masks of ids first.")
     if best.alike:
         notes.append(f"{best.masks} are the labels, though they look all alike. Choose others with --masks.")
     if unused := Counter(path.parent.as_posix() for path in folder.images if str(root / path) not in used):
         places = join_names((f"{count} in {place}/" for place, count in unused.items()), 6)
         notes.append(f"these images are not part of the dataset: {places}. Widen the patterns if they are.")
     folders: dict[str, str] = {}
-    words = {word for word, _ in files[best.masks]} & {word for word, _ in files[best.images]}
-    for word in sorted(word for word in families[best.masks] if word.lower() in words):
+    for word in sorted(word for word in families[best.images] if word.lower() in words):
         if folders.setdefault(SPLIT_WORDS[word.lower()], word).lower() != word.lower():
             folders[word] = word
-    return Guess(best.images, best.masks, folders, notes)
+    held = {split: word.lower() for split, word in folders.items() if split != "train" and "{split}" not in best.masks}
+    only = {split: [key for its, key in files[best.images] if its == word] for split, word in held.items()}
+    return Guess(best.images, best.masks, folders, only, notes)
+
+
+def _pairs(images: Files, masks: Files) -> list[tuple[str, str]]:
+    if masks and not next(iter(masks))[0]:  # the masks of all splits may lie in one folder
+        return [(path, masks["", key]) for (_, key), path in images.items() if ("", key) in masks]
+    return [(images[key], masks[key]) for key in sorted(images.keys() & masks.keys())]
 
 
 def _shared_folders(paths: list[str]) -> int:
@@ -123,16 +138,27 @@ def _judge(
     photos = [look(path) for path, _ in sample]
     shades, image_shades = max(found.shades for found in labels), max(found.shades for found in photos)
     drawn = sum(found.drawn for found in photos) > len(photos) / 2
-    simpler = shades < image_shades or (not drawn and all(found.drawn for found in labels)) or named > 0
+    flatter = max(found.busy for found in labels) < min(found.busy for found in photos) / 2
+    simpler = shades < image_shades or flatter or named > 0
     if not chosen and (not simpler or (drawn and (called_mask or (has_photos and not _IMAGE_WORDS.search(images))))):
         return None
     regions = [found.regions for found in labels]
     alike = len(np.unique(regions)) > 1 and all_alike(regions, np.unique(regions))  # blank masks are often right
     odd = bool(_OTHER_WORDS.search(mask_name)) + bool(_OTHER_WORDS.search(image_name))
     exact = not any(found.lossy for found in labels)
-    fitness = (not drawn, not alike, -odd, len(pairs), exact, named, image_shades > 256, -shades)
+    fitness = (
+        not drawn,
+        not alike,
+        -odd,
+        len(pairs),
+        exact,
+        named,
+        bool(_IMAGE_WORDS.search(image_name)),
+        image_shades > 256,
+        -shades,
+    )
     plainness = (-(images + masks).count("*"), -len(images + masks))
-    return _Pairing(images, masks, alike, fitness + plainness)
+    return _Pairing(images, masks, alike, shades < 3, fitness + plainness)
 
 
 def _nothing_pairs(folder: Folder, files: dict[str, Files], chosen: str | None) -> UnitaxError:
@@ -189,7 +215,8 @@ def _names(paths: list[PurePosixPath]) -> set[str]:
     shared: Counter[str] = Counter()
     for path in paths:
         starts = [found.start() for found in re.finditer(r"[_\-. ][A-Za-z]|(?<=\d)[A-Za-z]+$|_0+$", path.stem)][-2:]
-        shared.update(f"*{path.stem[start:]}" for start in starts if start)
+        whole = path.name if without_extension(path.stem) != path.stem else path.stem  # as in a.jpg.png
+        shared.update(f"*{whole[start:]}" for start in starts if start)
         beginnings = (re.match(form, path.stem) for form in (r"[A-Za-z]+[_\-]?(?=.)", r"[A-Za-z_\- ]+(?=\d)"))
         shared.update({f"{found[0]}*" for found in beginnings if found})
     return names | {name for name, count in shared.items() if count >= len(paths) / 6}

@@ -1,11 +1,14 @@
 """Telling a mask from a photograph by its pixels."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from unitax.core.errors import UnitaxError
-from unitax.data.images import AlphaMatters, pack, read_image, read_mask
+from unitax.data.check import evenly
+from unitax.data.dataset import Frame
+from unitax.data.images import AlphaMatters, image_size, pack, read_image, read_mask
 from unitax.data.plausibility import miniature
 
 _MOST_SHADES = 64  # with more, a mask must show itself by its flat areas
@@ -16,13 +19,21 @@ _RINGING = 40  # how far JPEG moves black and white beside an edge
 @dataclass(frozen=True)
 class Look:
     shades: float  # how many values it holds, and a half more if they are colours
-    drawn: bool  # mostly flat areas
-    may_be_mask: bool
+    busy: float  # the share of pixels that differ from their neighbour
     lossy: bool
     regions: np.ndarray  # in miniature
 
+    @property
+    def drawn(self) -> bool:
+        """Flat areas of a few values. A scan on a black ground is flat too, but has many."""
+        return self.shades <= _MOST_SHADES and self.busy < _BUSY
 
-_PHOTOGRAPH = Look(np.inf, False, False, False, np.zeros(0))
+    @property
+    def may_be_mask(self) -> bool:
+        return self.shades <= _MOST_SHADES or self.busy < 2 * _BUSY
+
+
+_PHOTOGRAPH = Look(np.inf, 1, False, np.zeros(0))
 
 
 def look_at(path: str) -> Look:
@@ -32,15 +43,24 @@ def look_at(path: str) -> Look:
         values, _ = read_mask(path, alpha="ids")
     except UnitaxError:
         grey = black_and_white_jpeg(path)
-        return _PHOTOGRAPH if grey is None else Look(2, True, True, True, miniature(grey) > 127)
+        return _PHOTOGRAPH if grey is None else Look(2, 0, True, miniature(grey) > 127)
     every = max(1, len(values) // 256)
     plane = pack(values[::every]) if values.ndim == 3 else values[::every]
     shades = len(np.unique(plane))
     busy = np.count_nonzero(plane[:, 1:] != plane[:, :-1]) / plane.size
-    may_be_mask = shades <= _MOST_SHADES or busy < 2 * _BUSY
-    drawn = busy < _BUSY and shades <= 256
     regions = miniature(plane) if shades <= _MOST_SHADES else miniature(plane) > plane.max() / 2
-    return Look(shades + (values.ndim == 3) / 2, drawn, may_be_mask, False, regions)
+    return Look(shades + (values.ndim == 3) / 2, busy, False, regions)
+
+
+def masks_follow_stored_pixels(frames: list[Frame]) -> bool:
+    """Whether the photos that EXIF data turns on their side have masks that are not turned."""
+    votes = []
+    for frame in evenly(frames, 200):
+        with suppress(UnitaxError):  # 'data check' names the file
+            if (stored := image_size(frame.image)) != image_size(frame.image, as_viewed=True):
+                height, width = image_size(frame.mask)
+                votes.append((height < width) == (stored[0] < stored[1]))
+    return sum(votes) > len(votes) / 2
 
 
 def black_and_white_jpeg(path: str) -> np.ndarray | None:

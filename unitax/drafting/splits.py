@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from unitax.core.errors import UnitaxError
-from unitax.core.files import read_json, read_text
+from unitax.core.files import read_file, read_json, read_text
 from unitax.core.names import join_names, name_key
 from unitax.core.words import SPLIT_WORD, SPLIT_WORDS, split_named
 from unitax.data.copies import original
@@ -18,6 +18,8 @@ from unitax.data.lists import match_lines
 from unitax.drafting.folder import Folder
 
 _AUGMENTED = re.compile(r"^aug\w*?[_\-](\d+_)?|[_\- ]+(aug|[hv]?flip|mirror|rot(?=[\d_]|at)|copy)[^/]*$", re.I)
+_NO_LIST = re.compile(r"(?<![a-z])(log|result|metric|score|pred|loss|report|readme|stat|histor|note)", re.I)
+_SPLIT_COLUMN = re.compile(rb"[^\n]*\b(split|set|subset|partition)\b", re.I)
 _HELD_OUT, _MOST_HELD_OUT = 0.15, 0.4
 _MOST_KINDS = 6  # so few folders or beginnings without a number name kinds of frames, which val needs all of
 
@@ -66,7 +68,7 @@ def given_splits(folder: Folder, frames: list[Frame], notes: list[str]) -> dict[
 def _lists(folder: Folder) -> Iterator[_List]:
     """Those for segmentation come first, since VOC has lists for other tasks too; then the shortest names."""
     stems = {path.stem for path in folder.images}
-    paths = [path for path in folder.others if path.stem not in stems]
+    paths = [path for path in folder.others if path.stem not in stems and not _NO_LIST.search(path.stem)]
     paths = [path for path in paths if path.suffix.lower() in (".txt", ".lst", ".list", ".csv", ".json")]
     for path in sorted(paths, key=lambda p: ("segmentation" not in p.parent.name.lower(), len(p.parts), len(p.name))):
         words = {SPLIT_WORDS[word.lower()] for word in SPLIT_WORD.findall(path.stem)}
@@ -78,7 +80,7 @@ def _lists(folder: Folder) -> Iterator[_List]:
         elif len(words) == 1:
             lines = [line.strip() for line in read_text(folder.root / path).splitlines()]
             yield words.pop(), path, [line for line in lines if line and not line.startswith("#")]
-        elif path.suffix.lower() == ".csv" and re.search("split|meta|data|set|index", path.stem, re.I):
+        elif path.suffix.lower() == ".csv" and _SPLIT_COLUMN.match(read_file(folder.root / path)):
             yield from _table(folder.root, path)
 
 
