@@ -28,7 +28,7 @@ from unitax.taxonomy.source import read_source
 
 def main(run, name, split="train"):
     segmenter = unitax.load(run)
-    (dataset,) = segmenter.run.datasets(name)
+    (dataset,) = segmenter.space.open(name)
     frames, true = dataset.frames(split), segmenter.meanings(dataset.card)
     rows = [{"id": e.ids, "name": str(row), "scored": e.scored} for row, e in enumerate(dataset.card.table)]
     hidden = Dataset(dataset.card.changed(name="hidden", classes=rows), dataset.root)
@@ -49,7 +49,7 @@ def main(run, name, split="train"):
     same = [row for row in scored if mains[row] == next(iter(true[row].ranks))]
     inside = [row for row in scored if mains[row] in true[row].ranks]
     print(f"The bundled main concept: {len(same)} of {len(scored)}. A concept of the bundled meaning: {len(inside)}.")
-    ours, theirs = (segmenter.run.taxonomy.project([side[row] for row in scored]) for side in (found, true))
+    ours, theirs = (segmenter.space.taxonomy.project([side[row] for row in scored]) for side in (found, true))
     agree = np.array([(a and dataset.card.names[int(a)]) == b for a, b in zip(ours, theirs, strict=True)])
     pixels = evidence.pixels[scored].sum(0)
     print(f"Labelled pixels that count for the same class: {pixels[agree].sum() / pixels.sum():.1%}.")

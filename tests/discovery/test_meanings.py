@@ -7,7 +7,7 @@ import yaml
 import unitax
 from tests.helpers import TINY, flags, own_card
 from unitax.data.card import read_card
-from unitax.demo.datasets import TRAINING, demo_job, meanings
+from unitax.demo.datasets import TRAINING, demo_plan, meanings
 from unitax.discovery.evidence import Evidence
 from unitax.discovery.proposal import proposal_text
 from unitax.discovery.suggest import suggest
@@ -50,18 +50,19 @@ def assert_recovers(cli, run, demo_data, folder, name, known):
     ).read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*TRAINING, "fine"])
 def test_the_true_relations_are_recovered_with_names_hidden(cli, demo_run, demo_data, tmp_path, name):
     assert_recovers(cli, demo_run, demo_data, tmp_path, name, [*TRAINING, "fine"])
 
 
 @pytest.fixture(scope="module")
-def north_run(demo_data):
-    return train(
-        demo_job(demo_data, demo_data / "north_run", {"datasets": [str(demo_data / "north.yaml")], "steps": 250})
-    ).folder
+def north_run(demo_data, tmp_path_factory):
+    changes = {"datasets": [str(demo_data / "north.yaml")], "steps": 250}
+    return train(demo_plan(demo_data, tmp_path_factory.mktemp("runs") / "north", changes)).run.folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["east", "west", "fine"])
 def test_a_coarser_model_recovers_them_through_parts(cli, north_run, demo_data, tmp_path, name):
     assert_recovers(cli, north_run, demo_data, tmp_path, name, ["north"])
@@ -133,6 +134,7 @@ def test_any_evidence_gives_a_file_that_compiles(tmp_path, seed):
     assert list(unitax.compile_taxonomy(tmp_path / "t.yaml").datasets["y"]) == cards[1].names
 
 
+@pytest.mark.slow
 def test_the_audit_puts_swapped_meanings_first_and_changes_nothing(cli, own_run, tmp_path):
     before = sorted(own_run.rglob("*"))
     assert json.loads(cli("audit-taxonomy", own_run, "--json").out) == []

@@ -8,7 +8,8 @@ import yaml
 import unitax
 from unitax import UnitaxError
 from unitax.core.yamlfile import dump_yaml
-from unitax.taxonomy.compiler import chosen_classes, partition
+from unitax.data.meanings import chosen_classes
+from unitax.taxonomy.compiler import partition
 from unitax.taxonomy.graph import LabelGraph
 from unitax.taxonomy.resolve import resolve
 from unitax.taxonomy.source import read_source

@@ -22,6 +22,7 @@ def suggest_taxonomy(
     split: shared.Split = "train",
     images: Images = 500,
     device: shared.Device = "auto",
+    model: shared.Model = None,
     force: shared.Force = False,
 ) -> None:
     """Draft the meanings of a new dataset's classes."""
@@ -35,8 +36,8 @@ def suggest_taxonomy(
 
     outputs = claim_file(out, "suggest-taxonomy", force)
     progress = Terminal()
-    segmenter = shared.segmenter_from(run, device) if run else None
-    chosen = segmenter.run.datasets(datasets, data_root) if segmenter else open_datasets(datasets, data_root)
+    segmenter = shared.segmenter_from(run, device, model=model) if run else None
+    chosen = segmenter.space.open(datasets, data_root) if segmenter else open_datasets(datasets, data_root)
     base = segmenter.source if segmenter and not taxonomy else read_source(taxonomy or "all")
     evidence = (
         [gather_evidence(segmenter, d, d.labelled_frames(split, progress), images, progress) for d in chosen]
@@ -59,10 +60,11 @@ def audit_taxonomy(
     split: shared.Split = "val",
     images: Images = 500,
     device: shared.Device = "auto",
+    model: shared.Model = None,
     json: shared.Json = False,
 ) -> None:
     """List the meanings that the data contradicts. Changes nothing."""
-    segmenter = shared.segmenter_from(run, device, taxonomy)
+    segmenter = shared.segmenter_from(run, device, taxonomy, model)
     from dataclasses import asdict
 
     from unitax.cli.output import Terminal, say, say_json
@@ -72,7 +74,7 @@ def audit_taxonomy(
     from unitax.evaluation.model import frames_of
 
     progress, findings = Terminal(), []
-    for dataset, frames in frames_of(segmenter.run.datasets(datasets, data_root), split, progress, not datasets):
+    for dataset, frames in frames_of(segmenter.space.open(datasets, data_root), split, progress, not datasets):
         meanings = segmenter.meanings(dataset.card)
         findings += audit(gather_evidence(segmenter, dataset, frames, images, progress), meanings)
     findings.sort(key=lambda finding: -finding.strength)

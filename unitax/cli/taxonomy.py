@@ -30,7 +30,8 @@ def compile_taxonomy(
     from unitax.cli.output import say, say_json, say_table
     from unitax.core.names import join_names
     from unitax.core.outputs import Outputs
-    from unitax.taxonomy.compiler import chosen_classes, partition
+    from unitax.data.meanings import chosen_classes
+    from unitax.taxonomy.compiler import partition
     from unitax.taxonomy.graph import RULES, LabelGraph, explain
     from unitax.taxonomy.source import read_source
 

@@ -35,7 +35,7 @@ def gather_evidence(
     record, examples = np.zeros((rows * classes, _EXAMPLES)), np.full((rows * classes, _EXAMPLES), -1)
     loaded = progress.map(f"Looking at {dataset.name}", Reader(dataset.card).read, frames, threads=segmenter.readers)
     for index, (image, truth) in enumerate(loaded):
-        (true, seen), lengths = run_lengths(truth, segmenter.segment(image, labels)[0])
+        (true, seen), lengths = run_lengths(truth, segmenter.segment(image, labels, card=dataset.card)[0])
         counts = np.bincount((true.astype(int) + 1) * classes + seen, lengths, (rows + 1) * classes)[classes:]
         pixels += counts.astype(np.int64)
         weakest = record.argmin(1)
@@ -43,5 +43,5 @@ def gather_evidence(
         record[better, weakest[better]], examples[better, weakest[better]] = counts[better], index
     ranked = np.take_along_axis(examples, np.argsort(-record, 1), 1).reshape(rows, classes, -1)
     return Evidence(
-        dataset.card, segmenter.run.taxonomy, pixels.reshape(rows, classes), ranked, [f.image for f in frames]
+        dataset.card, segmenter.space.taxonomy, pixels.reshape(rows, classes), ranked, [f.image for f in frames]
     )

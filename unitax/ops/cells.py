@@ -17,7 +17,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from unitax.core.errors import UnitaxError
-from unitax.ops.compiling import compiles_by_default as compiles_by_default
 
 # The operations work in base 2, because exp2 is up to four times faster than exp on CPUs.
 LOG2_E = math.log2(math.e)
