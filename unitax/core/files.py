@@ -70,12 +70,6 @@ def read_json(path: Path) -> Any:
         raise UnitaxError(f"{path} is not valid JSON: {error}.") from error
 
 
-def refuse_existing(path: Path) -> None:
-    """For files that people edit by hand after unitax has drafted them."""
-    if path.exists():
-        raise UnitaxError(f"{path} exists and may hold your edits. Delete it, or write somewhere else with --out.")
-
-
 def digest(data: object) -> str:
     """A short fingerprint of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]

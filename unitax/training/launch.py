@@ -73,19 +73,22 @@ def _other_ranks(plan: Plan, size: int) -> Iterator[str]:
         try:
             yield address
         except RuntimeError as error:  # how the distributed backend says that a process is gone
-            failed = wait(work, 2, FIRST_EXCEPTION).done
-            causes = [cause for cause in map(Future.exception, failed) if isinstance(cause, UnitaxError)]
-            if causes:
-                raise UnitaxError(" ".join([str(causes[0]), *getattr(error, "__notes__", [])])) from error
+            if causes := _errors(work, timeout=2):
+                causes[0].args = (" ".join([str(causes[0]), *getattr(error, "__notes__", [])]),)
+                raise causes[0] from None
             raise
         finally:
             left.set()
 
 
+def _errors(work: list[Future[None]], timeout: float | None = None) -> list[BaseException]:
+    """Waits until one has failed or all are done."""
+    return [error for done in wait(work, timeout, FIRST_EXCEPTION).done if (error := done.exception())]
+
+
 def _watch(work: list[Future[None]], left: threading.Event) -> None:
     """On GPUs the leader can wait for a dead process in a call that nothing interrupts."""
-    errors = [error for done in wait(work, return_when=FIRST_EXCEPTION).done if (error := done.exception())]
-    if errors and not left.wait(_GRACE_SECONDS):
+    if (errors := _errors(work)) and not left.wait(_GRACE_SECONDS):
         sys.stderr.write(f"Error: {errors[0]} The last checkpoint is whole.\n")
         os._exit(1)
 
