@@ -1,0 +1,42 @@
+"""What the pages and lists of `relabel` and `audit-labels` share."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from unitax.core.names import printable
+from unitax.data.card import Card
+from unitax.data.colors import Color, overlay_color, shrink
+from unitax.data.reader import pixels_per_row
+
+SHOWN = 24  # frames on a page, which keeps it to a few megabytes
+_PICTURE_PIXELS = 200_000
+
+
+def for_page(picture: np.ndarray) -> np.ndarray:
+    height, width = picture.shape[:2]
+    return shrink(picture, int(max(height, width) * (_PICTURE_PIXELS / (height * width)) ** 0.5))
+
+
+def card_colors(card: Card) -> list[Color]:
+    return [overlay_color(entry.name, entry.color) for entry in card.table]
+
+
+def legend_of(card: Card, masks: Iterable[np.ndarray]) -> list[tuple[str, Color]]:
+    """The classes that tint any of the masks."""
+    present = {row for rows in masks for row in np.flatnonzero(pixels_per_row(rows, len(card.table)))}
+    entries = enumerate(zip(card.names, card_colors(card), strict=True))
+    return [(name, color) for row, (name, color) in entries if row in present and any(color)]
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """A spreadsheet would run a cell that starts like a formula, so such text gets an apostrophe."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(header)
+    for row in rows:
+        writer.writerow(re.sub(r"^(?=\s*[=+\-@])", "'", printable(c)) if isinstance(c, str) else c for c in row)
+    return text.getvalue()
