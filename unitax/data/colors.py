@@ -76,14 +76,11 @@ def paint(rows: np.ndarray, colors: Sequence[Color]) -> np.ndarray:
     return np.array([*colors, BLACK], np.uint8).take(rows, axis=0)
 
 
-def blend(image: np.ndarray, painted: np.ndarray) -> np.ndarray:
-    return cv2.addWeighted(image, 0.4, painted, 0.6, 0)
-
-
 def tint(image: np.ndarray, rows: np.ndarray, colors: Sequence[Color]) -> np.ndarray:
     """The image in its classes' colours. Row -1 and black classes stay as they are."""
-    painted = paint(rows, colors)
-    return np.where(painted.any(2, keepdims=True), blend(image, painted), image)
+    tinted = cv2.addWeighted(image, 0.4, paint(rows, colors), 0.6, 0)
+    plain = np.array([not any(color) for color in (*colors, BLACK)], np.uint8).take(rows)
+    return cv2.copyTo(image, plain, tinted)
 
 
 def grey(image: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from unitax.data.colors import blend, paint, shrink
+from unitax.data.colors import BLACK, overlay_color, shrink, tint
 from unitax.data.labels import Labels
 from unitax.data.reader import pixels_per_row
 
@@ -33,9 +33,10 @@ class Prediction:
         return np.array(self.mask, dtype, copy=copy)
 
     def overlay(self) -> Image.Image:
-        """The image tinted by class, above a legend of the classes in it, largest first."""
+        """The image tinted by class, above a legend of the classes in it, largest first. A background has no tint."""
         image, rows = shrink(self.image, _LONGEST_OVERLAY), shrink(self.rows, _LONGEST_OVERLAY)
-        tinted = Image.fromarray(blend(image, paint(rows, self.labels.colors)))
+        colors = list(map(overlay_color, self.labels.names, self.labels.colors))
+        tinted = Image.fromarray(tint(image, rows, colors))
         pixels = pixels_per_row(self.rows, len(self.labels.names))
         present = np.argsort(-pixels, kind="stable")[: np.count_nonzero(pixels)]
 
@@ -50,6 +51,6 @@ class Prediction:
         draw = ImageDraw.Draw(canvas)
         for index, (row, name) in enumerate(zip(present, names, strict=True)):
             x, y = em // 2 + index % columns * column, tinted.height + em * 3 // 4 + index // columns * line
-            draw.rectangle((x, y, x + em, y + em), self.labels.colors[row], "black")
+            draw.rectangle((x, y, x + em, y + em), None if colors[row] == BLACK else colors[row], "black")
             draw.text((x + line, y + em // 2), name, "black", font, anchor="lm")
         return canvas
