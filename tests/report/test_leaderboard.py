@@ -184,3 +184,9 @@ def test_a_damaged_score_is_named(cli, run):
         read_counts(folder, score)
     score.path(folder).write_text('{"format": 2}')
     assert "is damaged" in cli("leaderboard", folder, fails=True).err
+
+
+def test_scores_that_are_older_than_the_weights_say_so(cli, run):
+    folder = run("r", ERRORS)
+    save_file({}, folder / "model.safetensors", {"unitax": json.dumps({"step": 8})})
+    assert "of step 5, and its weights of step 8" in cli("leaderboard", folder).err

@@ -2,9 +2,13 @@ import json
 import re
 import shutil
 
+import numpy as np
 import pytest
+import torch
 
+import unitax
 from tests.helpers import TINY, blocks, flags, own_card, photo, save
+from unitax.runs.scores import latest_scores
 
 HOSTILE = "<img src=x onerror=alert(1)></script>$^"
 pytestmark = pytest.mark.slow
@@ -84,6 +88,42 @@ def test_the_report_shows_no_picture_that_was_not_scored(cli, tiny, tmp_path):
     for n in range(4):
         save(tmp_path / f"data/masks/val/<b>val{n}.png", blocks([0], n))
     assert "no longer scores as it did" in cli("report", run).err and list(sections(run).values()) == [0]
+
+
+def test_evaluate_adds_a_changed_copy_to_the_report_and_keeps_the_first_score(cli, tiny, tmp_path):
+    run = tiny("run")
+    (first,), copy = latest_scores(run), shutil.copytree(tmp_path / "data", tmp_path / "copy")
+    cli("evaluate", run, "--datasets", f"$^<i>$={copy}")
+    assert len(latest_scores(run)) == 1
+    save(copy / "images/val/<b>val0.png", photo(0) // 4)
+    cli("evaluate", run, "--datasets", f"$^<i>$={copy}")
+    assert latest_scores(run)[0].content == first.content != latest_scores(run)[1].content
+    assert [pictures >= 12 for pictures in sections(run).values()] == [True, True]
+    assert cli("leaderboard", run).out.count("mIoU on val") == 2
+
+
+def pixelwise(classes):
+    return torch.nn.Conv2d(3, classes, 1)
+
+
+def test_a_model_saved_from_python_has_a_report_and_an_untinted_background(cli, visit, tmp_path):
+    for split in ("train", "val"):
+        save(tmp_path / f"images/{split}/a.png", photo(len(split)))
+        save(tmp_path / f"masks/{split}/a.png", blocks([0, 1], 0))
+    card = own_card(tmp_path, "[{id: 0, name: background, color: [0, 200, 0]}, {id: 1, name: car}]")
+    torch.manual_seed(0)
+    network = pixelwise(2)
+    network.weight.data[:, :, 0, 0], network.bias.data = torch.eye(3)[:2], torch.zeros(2)
+    segmenter = unitax.Segmenter(network, unitax.Samples(card, crop=None).space)
+    prediction = segmenter.predict(photo(0), labels=card)
+    assert np.array_equal((np.asarray(prediction.overlay())[:48, :64] == photo(0)).all(2), prediction.mask == 0)
+
+    run = segmenter.save(tmp_path / "run").folder
+    cli("report", run)
+    assert "no scores" in (run / "report.html").read_text()
+    cli("evaluate", run, "--model", f"{__name__}:pixelwise")
+    text = visit(run / "report.html").inner_text("body")
+    assert "saved from Python" in text and "resnet" not in text and list(sections(run).values()) == [4]
 
 
 def test_the_explorer_finds_a_class_and_its_relations(cli, visit, tmp_path):

@@ -10,6 +10,7 @@ from unitax.cli import arguments as shared
 from unitax.core.errors import UnitaxError
 
 if TYPE_CHECKING:
+    from unitax.inference.segmenter import Segmenter
     from unitax.report.summary import TextTable
 
 app = Typer()
@@ -48,6 +49,7 @@ def compare(
     split: shared.Split = "val",
     json: shared.Json = False,
     out: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page, with pictures.")] = None,
+    model: shared.Model = None,
     device: shared.Device = "auto",
     force: shared.Force = False,
 ) -> None:
@@ -66,7 +68,7 @@ def compare(
     if out and outputs:
         from unitax.report.comparison_page import comparison_page
 
-        load = cache(partial(shared.segmenter_from, device=device))
+        load = cache(partial(_segmenter_of, device=device, model=model))
         outputs.write(out, comparison_page(comparisons, load, progress))
     if json:
         say_json([comparison.record() for comparison in comparisons])
@@ -88,6 +90,7 @@ def report(
     ] = None,
     data_root: shared.DataRoot = None,
     taxonomy: shared.ExtendedTaxonomy = None,
+    model: shared.Model = None,
     device: shared.Device = "auto",
 ) -> None:
     """Write a run's report.html again, from its stored scores."""
@@ -97,8 +100,16 @@ def report(
 
     opened = Run(run)
     at_hand = opened.datasets(datasets, data_root) if datasets or data_root else []
-    rebuild_report(opened, cache(partial(shared.segmenter_from, run, device, taxonomy)), at_hand, Terminal())
+    rebuild_report(opened, cache(partial(shared.segmenter_from, run, device, taxonomy, model)), at_hand, Terminal())
     say(f"Wrote {opened.report}")
+
+
+def _segmenter_of(run: Path, device: str, model: str | None) -> "Segmenter":
+    """Of several runs, `model` is for those that need it."""
+    from unitax.models.names import needs_code
+    from unitax.runs.run import Run
+
+    return shared.segmenter_from(run, device, model=model if needs_code(Run(run).config.model.name) else None)
 
 
 def _say_titled(table: "TextTable", left: int = 1) -> None:

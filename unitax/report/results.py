@@ -15,7 +15,7 @@ from unitax.data.scoring import Rule
 from unitax.report.summary import options_text, origin_of, version_of
 from unitax.runs.resampling import resample
 from unitax.runs.run import Run, is_run
-from unitax.runs.scores import Score, latest_scores, read_counts
+from unitax.runs.scores import Score, latest_scores, outdated, read_counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +83,12 @@ def read_results(
         known = {result.score.dataset: result.score.dataset for result in results}
         wanted = {choose(name, known, f"dataset with {split} scores") for name in split_commas(datasets)}
         results = [result for result in results if result.score.dataset in wanted]
-    for name in (name for name in runs if all(result.name != name for result in results)):
-        progress.notice(f"{name} is left out: it has no such score. Make one with 'unitax evaluate'.")
+    for name, run in runs.items():
+        scores = [result.score for result in results if result.name == name]
+        if not scores:
+            progress.notice(f"{name} is left out: it has no such score. Make one with 'unitax evaluate'.")
+        elif behind := outdated(run, scores):
+            progress.notice(f"{behind} Score them with 'unitax evaluate'.")
     return [result if result.content else _with_likely_content(result, results) for result in results]
 
 

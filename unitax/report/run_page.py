@@ -17,12 +17,13 @@ from unitax.core.progress import SILENT, Progress
 from unitax.data.colors import Color, highlight, marker_color
 from unitax.data.dataset import Dataset
 from unitax.data.scoring import right_shares
+from unitax.models.names import needs_code
 from unitax.report.curves import draw_curves
 from unitax.report.frames import FrameView, ScoredFrames, scored_dataset
 from unitax.report.pages import picture_uri, render
 from unitax.report.summary import remarks, score_table, title_of
 from unitax.runs.run import Run
-from unitax.runs.scores import Score, latest_scores
+from unitax.runs.scores import Score, latest_scores, outdated
 
 if TYPE_CHECKING:
     from unitax.inference.segmenter import Segmenter
@@ -35,6 +36,7 @@ _CONFUSIONS = 10
 
 def write_report(segmenter: "Segmenter", datasets: Sequence[Dataset], progress: Progress = SILENT) -> None:
     """Bring the page up to date after `datasets` were scored. The scores stand even if it cannot be written."""
+    assert segmenter.run
     try:
         rebuild_report(segmenter.run, lambda: segmenter, datasets, progress)
     except UnitaxError as error:
@@ -67,7 +69,7 @@ def rebuild_report(
         title=run.name,
         about=_about(run, max([score.step for score in scores] + [record["step"] for record in records], default=0)),
         table=score_table(scores) if scores else None,
-        remarks=remarks(scores),
+        remarks=[*filter(None, [outdated(run, scores)]), *remarks(scores)],
         curves=kept.get(records, partial(draw_curves, records)),
         sections=sections,
         seen=run.seen,
@@ -104,10 +106,13 @@ def _has_plain(score: Score, scores: Sequence[Score]) -> bool:
 
 
 def _about(run: Run, step: int) -> str:
-    config = run.config
-    model = " on ".join(filter(None, [config.model.name, config.model.backbone]))
+    config, datasets = run.config, ", ".join(run.manifest["datasets"])
+    has_backbone = not needs_code(config.model.name) and not config.model.name.startswith("hf:")
+    model = f"{config.model.name} on {config.model.backbone}" if has_backbone else config.model.name
     about = f"{model}, with {len(run.taxonomy.classes)} classes ({config.label_space})"
-    return f"{about}, trained for {step} steps on {', '.join(run.manifest['datasets'])}." if step else f"{about}."
+    if not run.has_recipe:
+        return f"{about} for {datasets}. It was imported or saved from Python, so the run has no training log."
+    return f"{about}, trained for {step} steps on {datasets}."
 
 
 def _details(frames: ScoredFrames, each: int) -> dict[str, Any]:

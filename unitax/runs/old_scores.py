@@ -18,7 +18,7 @@ _NEARLY_DONE = 0.98  # the log gives the time spent only to about this precision
 
 def upgraded(score: dict[str, Any], counts: dict[str, np.ndarray] | None, run: Path) -> dict[str, Any]:
     """The fields of a stored score, with those that format 2 adds. Its content stays unknown."""
-    score = score | {"done": _done(run, score["step"])}
+    score = score | {"done": done_in_format_1(run, score["step"])}
     if counts:
         hits, _, missed = counts["closed"].sum(0)
         absent = [name for name, pixels in zip(score["figures"]["iou"], hits + missed, strict=True) if not pixels]
@@ -36,7 +36,7 @@ def _rule(score: dict[str, Any], counts: dict[str, np.ndarray]) -> Rule:
     return min(rules, key=lambda rule: np.abs(bootstrap.means(counts["closed"], rule) - stored).max().round(5))
 
 
-def _done(run: Path, step: int) -> float:
+def done_in_format_1(run: Path, step: int) -> float:
     """The share of its schedule that the run had reached at a step."""
     with suppress(SafetensorError, OSError, KeyError), safe_open(run / "checkpoint.safetensors", "numpy") as file:
         clock = json.loads((file.metadata() or {})["unitax"])

@@ -1,5 +1,7 @@
 """A score as it is stored: a JSON summary, and the counts behind it in an .npz file of the same name."""
 
+import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from io import BytesIO
@@ -8,6 +10,7 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
+from safetensors import SafetensorError, safe_open
 
 from unitax.core.errors import UnitaxError, require_format
 from unitax.core.files import digest, read_json, write_file, write_json
@@ -15,6 +18,7 @@ from unitax.core.names import name_key
 from unitax.data.scoring import MeanOver
 from unitax.runs.old_scores import upgraded
 from unitax.runs.resampling import interval
+from unitax.runs.run import Run
 
 FORMAT = 2
 _SAME_FIGURE = 5e-4  # scoring the same files on another machine moves the mIoU by less than this
@@ -89,6 +93,15 @@ def latest_scores(run: Path) -> list[Score]:
     scores = [_read_score(run, path) for path, step in zip(paths, steps, strict=True) if step == last]
     kept = [score for score in scores if not any(_repeats(other, score) for other in scores)]
     return sorted(kept, key=lambda score: (name_key(score.dataset), score.split, bool(score.options), score.stored_at))
+
+
+def outdated(run: Run, scores: list[Score]) -> str:
+    """A sentence if the run has trained on since these scores were made, else nothing."""
+    with suppress(SafetensorError, OSError, KeyError), safe_open(run.weights, "numpy") as file:
+        step = json.loads((file.metadata() or {})["unitax"])["step"]
+        if scores and step != scores[0].step:
+            return f"The scores of {run.name} are of step {scores[0].step}, and its weights of step {step}."
+    return ""
 
 
 def _repeats(new: Score, old: Score) -> bool:
