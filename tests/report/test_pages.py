@@ -114,7 +114,7 @@ def test_a_model_saved_from_python_has_a_report_and_an_untinted_background(cli, 
     torch.manual_seed(0)
     network = pixelwise(2)
     network.weight.data[:, :, 0, 0], network.bias.data = torch.eye(3)[:2], torch.zeros(2)
-    segmenter = unitax.Segmenter(network, unitax.Samples(card, crop=None).space)
+    segmenter = unitax.Segmenter(network, unitax.Samples(str(card), crop=None).space)
     prediction = segmenter.predict(photo(0), labels=card)
     assert np.array_equal((np.asarray(prediction.overlay())[:48, :64] == photo(0)).all(2), prediction.mask == 0)
 
