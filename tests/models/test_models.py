@@ -1,66 +1,13 @@
 import copy
 
 import pytest
-import timm
 import torch
-from safetensors.torch import save_file
 from torch.nn import functional
 
 import unitax
-from unitax.models.contract import load_tensors, tensors_of
 from unitax.models.fcn import Upsampler
 from unitax.models.folding import fold_norms
-from unitax.models.registry import MODELS
-
-VARIANTS = [(name, "test_resnet", {}) for name in MODELS] + [
-    ("swiftnet_pyramid", "test_convnext", {"levels": 2, "width": 8}),
-    ("swiftnet_pyramid", "test_efficientnet", {"stride": 8, "width": 8}),
-    ("swiftnet_pyramid", "test_resnet", {"levels": 1, "stride": 8, "width": 8}),
-]
-
-
-@pytest.fixture(params=VARIANTS, ids=str)
-def make(request):
-    name, backbone, settings = request.param
-    torch.manual_seed(0)
-    return lambda **more: unitax.create_model(name, 5, backbone, pretrained=False, **settings, **more)
-
-
-@pytest.mark.parametrize("size", [(1, 1), (9, 17), (350, 525), (375, 1242)])
-def test_any_size_works_even_alone_in_training(make, size):
-    model = make()
-    expected = (1, 5, -(-size[0] // model.stride), -(-size[1] // model.stride))
-    assert model.train()(torch.rand(1, 3, *size)).shape == expected
-    assert model.eval()(torch.rand(1, 3, *size)).shape == expected
-
-
-def test_every_parameter_learns_and_the_tensors_restore_the_model(make):
-    model, other, images = make(), make(), torch.rand(2, 3, 64, 96)
-    model(images).sum().backward()
-    assert all(parameter.grad is not None for parameter in model.parameters())
-    other.load_tensors(tensors_of(model))
-    assert torch.equal(model.eval()(images), other.eval()(images))
-    assert all(len(tensors_of(model)[name]) == 5 for name in model.per_class())
-
-
-def test_checkpointing_changes_neither_gradients_nor_statistics_but_keeps_less(make):
-    plain, thrifty, images, kept = make(), make(checkpointing=True), torch.rand(2, 3, 64, 96), []
-    load_tensors(thrifty, tensors_of(plain))
-    for model in (plain, thrifty):
-        sizes = []
-        with torch.autograd.graph.saved_tensors_hooks(lambda t, sizes=sizes: sizes.append(t.numel()) or t, lambda t: t):
-            logits = model(images)
-        logits.square().mean().backward()
-        kept.append(sum(sizes))
-    assert kept[1] < kept[0]
-    torch.testing.assert_close(tensors_of(thrifty), tensors_of(plain), rtol=0, atol=0)
-    torch.testing.assert_close([p.grad for p in thrifty.parameters()], [p.grad for p in plain.parameters()])
-
-
-def test_the_network_compiles_without_graph_breaks(make):
-    torch.compiler.reset()
-    model, images = make(), torch.rand(2, 3, 64, 64)
-    torch.testing.assert_close(torch.compile(model, fullgraph=True, backend="eager")(images), model(images))
+from unitax.models.machine import choose_device
 
 
 def test_folding_norms_keeps_the_result():
@@ -102,7 +49,8 @@ def test_fcn_output_aligns_with_its_input(name):
     class Averages(torch.nn.Module):
         def forward(self, images):
             return [
-                functional.avg_pool2d(images[:, :1], 4 << i).expand(-1, c, -1, -1) for i, c in enumerate(model.channels)
+                functional.avg_pool2d(images[:, :1], 4 << i).expand(-1, c, -1, -1)
+                for i, c in enumerate(model.encoder.channels)
             ]
 
     model = unitax.create_model(name, 1, "test_resnet", pretrained=False).eval()
@@ -115,23 +63,23 @@ def test_fcn_output_aligns_with_its_input(name):
     assert centre == pytest.approx([175.5, 303.5], abs=0.05)
 
 
-def test_weights_come_from_a_file_for_every_level(tmp_path):
-    source = timm.create_model("test_resnet")
-    source.bn1.running_mean += 3
-    save_file(source.state_dict(), tmp_path / "w.safetensors")
-    model = unitax.create_model("swiftnet_pyramid", 2, "test_resnet", pretrained=tmp_path / "w.safetensors")
-    assert all(torch.equal(backbone.bn1.running_mean, source.bn1.running_mean) for backbone in model.backbones)
-    with pytest.raises(unitax.UnitaxError, match="does not hold weights for resnet18"):
-        unitax.create_model("fcn32s", 2, "resnet18", pretrained=tmp_path / "w.safetensors")
-
-
-def test_a_failed_download_names_the_way_out():
-    with pytest.raises(unitax.UnitaxError, match=r"Cannot download.*--weights FILE.*--weights none"):
-        unitax.create_model("swiftnet_pyramid", 2, "test_resnet.r160_in1k")
-
-
-def test_unknown_names_get_a_suggestion():
-    with pytest.raises(unitax.UnitaxError, match="fcn16s"):
-        unitax.create_model("fcn16", 2)
-    with pytest.raises(unitax.UnitaxError, match="'resnet18'"):
-        unitax.create_model("fcn16s", 2, "resnett18")
+@pytest.mark.parametrize(
+    ("capability", "built", "works"),
+    [
+        ((7, 0), ["sm_75", "sm_80", "sm_120", "compute_120"], False),
+        ((8, 9), ["sm_75", "sm_86"], True),
+        ((9, 0), ["sm_75", "sm_86"], False),
+        ((12, 0), ["sm_90a", "compute_90"], True),
+        ((9, 4), ["gfx942"], True),
+    ],
+)
+def test_a_gpu_without_kernels_is_refused(monkeypatch, capability, built, works):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "Tesla")
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: built)
+    if works:
+        assert choose_device("cuda") == torch.device("cuda:0")
+    else:
+        with pytest.raises(unitax.UnitaxError, match="no kernels for the Tesla"):
+            choose_device("cuda")

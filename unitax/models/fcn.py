@@ -1,13 +1,12 @@
 """The FCN baselines (Long, Shelhamer and Darrell), with a ResNet in place of VGG."""
 
-from pathlib import Path
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unitax.models.base import SegmentationModel, create_backbone
-from unitax.models.contract import crop_to, pad_to_multiple
+from unitax.models.backbones import Weights
+from unitax.models.base import SegmentationModel
+from unitax.models.encoder import StagedEncoder
 
 
 class Upsampler(nn.Module):
@@ -40,16 +39,13 @@ class Fcn32s(SegmentationModel):
 
     upsampling = 32
 
-    def __init__(self, num_classes: int, backbone: str = "resnet18.tv_in1k", pretrained: bool | str | Path = True):
-        network = create_backbone(backbone, pretrained)
-        super().__init__([network], stride=1)
-        self.channels = network.feature_info.channels()
-        self.classifier = nn.Conv2d(self.channels[3], num_classes, 1)
+    def __init__(self, num_classes: int, backbone: str = "resnet18.tv_in1k", pretrained: Weights = True):
+        super().__init__(StagedEncoder(backbone, pretrained), stride=1)
+        self.classifier = nn.Conv2d(self.encoder.channels[3], num_classes, 1)
         self.upsample = Upsampler(num_classes, self.upsampling)
 
-    def forward(self, images: Tensor) -> Tensor:
-        stages = self.backbones[0](pad_to_multiple(self.normalise(images), 32))
-        return crop_to(self.upsample(self.score(stages)), images.shape[2:], 1)
+    def decode(self, features: list[list[Tensor]], images: Tensor) -> Tensor:
+        return self.upsample(self.score(features[0]))
 
     def score(self, stages: list[Tensor]) -> Tensor:
         # The pool has no padding, so the borders are extended to keep the map's size and position.
@@ -65,10 +61,10 @@ class Fcn16s(Fcn32s):
 
     upsampling = 16
 
-    def __init__(self, num_classes: int, backbone: str = "resnet18.tv_in1k", pretrained: bool | str | Path = True):
+    def __init__(self, num_classes: int, backbone: str = "resnet18.tv_in1k", pretrained: Weights = True):
         super().__init__(num_classes, backbone, pretrained)
         self.upsample_twice = Upsampler(num_classes, 2)
-        self.skip = nn.Conv2d(self.channels[2], num_classes, 1)
+        self.skip = nn.Conv2d(self.encoder.channels[2], num_classes, 1)
 
     def score(self, stages: list[Tensor]) -> Tensor:
         return self.upsample_twice(super().score(stages)) + self.skip(stages[2])

@@ -9,13 +9,14 @@ import torch
 
 from unitax.core.errors import UnitaxError
 from unitax.core.names import choose, suggestion
+from unitax.core.schema import validate
 from unitax.models.base import SegmentationModel
+from unitax.models.config import ModelConfig
 from unitax.models.fcn import Fcn16s, Fcn32s
-from unitax.models.recompute import enable_checkpointing
-from unitax.models.swiftnet import SwiftNetPyramid
+from unitax.models.swiftnet import swiftnet_pyramid
 
 MODELS: dict[str, Callable[..., SegmentationModel]] = {
-    "swiftnet_pyramid": SwiftNetPyramid,
+    "swiftnet_pyramid": swiftnet_pyramid,
     "fcn32s": Fcn32s,
     "fcn16s": Fcn16s,
 }
@@ -38,9 +39,10 @@ def create_model(
 
     Args:
         backbone: a timm name with its weights' tag.
-        pretrained: True for the backbone's ImageNet weights, a file that holds them, or False for random ones.
+        pretrained: True for the backbone's published weights, a file that holds them, or False for random ones.
         checkpointing: recompute the backbone's blocks in the backward pass, to save memory.
-        settings: `width`, `levels` and `stride` for swiftnet_pyramid.
+        settings: for swiftnet_pyramid, `width`, `levels` and `stride`, and with a ViT `frozen_blocks`, `layer_decay`
+            and `attention_window`.
     """
     if num_classes < 1:
         raise UnitaxError(f"A model needs at least one class, not {num_classes}.")
@@ -48,7 +50,10 @@ def create_model(
     for key in settings:
         if key not in known:
             raise UnitaxError(f"{name} has no setting '{key}'. {suggestion(key, known)}")
+    weights = {True: "imagenet", False: "none"}[pretrained] if isinstance(pretrained, bool) else str(pretrained)
+    config = validate(ModelConfig, {"name": name, "backbone": backbone, "weights": weights, **settings}, "create_model")
     model = choose(name, MODELS, "model")(num_classes, backbone, pretrained, **settings)
+    vars(model)["unitax_config"] = config  # what a run stores to rebuild it
     if checkpointing:
-        enable_checkpointing(model.backbones)
+        model.encoder.enable_checkpointing()
     return model.to(memory_format=torch.channels_last)

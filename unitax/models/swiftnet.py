@@ -1,68 +1,71 @@
 """SwiftNet with pyramidal fusion (Oršić and Šegvić)."""
 
-from pathlib import Path
-
 from torch import Tensor, nn
 from torch.nn import functional
 
 from unitax.core.errors import UnitaxError
-from unitax.models.base import STAGE_STRIDES, SegmentationModel, create_backbone, with_own_norms
-from unitax.models.contract import crop_to, pad_to_multiple
+from unitax.models.backbones import Weights, is_vit
+from unitax.models.base import SegmentationModel
+from unitax.models.contract import crop_to
+from unitax.models.encoder import Encoder, StagedEncoder
+from unitax.models.token_pyramid import TokenPyramid
+from unitax.models.vit import VitEncoder
+
+
+def swiftnet_pyramid(
+    num_classes: int,
+    backbone: str = "resnet18.tv_in1k",
+    pretrained: Weights = True,
+    width: int = 128,
+    levels: int = 3,
+    stride: int = 4,
+    frozen_blocks: int = 0,
+    layer_decay: float = 1,
+    attention_window: int = 32,
+) -> SegmentationModel:
+    """One backbone sees the image at scales 1, 1/2, 1/4, ..., and a light decoder fuses what it finds.
+
+    The last three settings are those of `VitEncoder`. Other backbones do without them.
+    """
+    if stride not in (4, 8):
+        raise UnitaxError(f"swiftnet_pyramid needs stride 4 or 8, not {stride}.")
+    if is_vit(backbone):
+        encoder = VitEncoder(backbone, pretrained, levels, frozen_blocks, layer_decay, attention_window)
+        return TokenPyramid(encoder, num_classes, width, stride)
+    return SwiftNetPyramid(StagedEncoder(backbone, pretrained, levels), num_classes, width, stride)
 
 
 class SwiftNetPyramid(SegmentationModel):
-    """One backbone sees the image at scales 1, 1/2, 1/4, ...; a light decoder fuses all their stages.
+    """The authors' decoder: maps of equal stride are summed over the levels, and fused from coarse to fine.
 
-    Each level is a twin of the backbone with tied weights rather than one module with a switch, which would point at
-    the wrong batch norms when gradient checkpointing recomputes. Features are taken after a stage's last ReLU, as
-    timm returns them; the authors take them before it.
+    Features are taken after a stage's last ReLU, as timm returns them; the authors take them before it.
     """
 
-    def __init__(
-        self,
-        num_classes: int,
-        backbone: str = "resnet18.tv_in1k",
-        pretrained: bool | str | Path = True,
-        width: int = 128,
-        levels: int = 3,
-        stride: int = 4,
-    ) -> None:
-        if stride not in (4, 8) or levels < 1:
-            raise UnitaxError(
-                f"swiftnet_pyramid needs stride 4 or 8 and at least one level, not {stride} and {levels}."
-            )
-        first = create_backbone(backbone, pretrained)
-        super().__init__([first, *(with_own_norms(first) for _ in range(levels - 1))], stride)
-        stages = list(zip(STAGE_STRIDES, first.feature_info.channels(), strict=True))
-        self.skips = nn.ModuleDict(
-            {str(s): nn.Conv2d(channels, width, 1, bias=False) for s, channels in stages if s << levels - 1 >= stride}
-        )
-        steps = ((16 << levels) // stride).bit_length() - 1
+    def __init__(self, encoder: Encoder, num_classes: int, width: int, stride: int) -> None:
+        super().__init__(encoder, stride)
+        self.skips = nn.ModuleDict()
+        for stage, channels in zip(encoder.strides, encoder.channels, strict=True):
+            if stage << encoder.levels - 1 >= stride:
+                self.skips[str(stage)] = nn.Conv2d(channels, width, 1, bias=False)
+        steps = (encoder.coarsest_stride // stride).bit_length() - 1
         self.decoder = nn.ModuleList(_norm_relu_conv(width, width, 3, bias=False) for _ in range(steps))
         self.head = _norm_relu_conv(width, num_classes, 1, bias=True)
 
-    def forward(self, images: Tensor) -> Tensor:
-        wanted = images.shape[2:]
-        images = self.normalise(images)
+    def decode(self, features: list[list[Tensor]], images: Tensor) -> Tensor:
         size = images.shape[2:]
         skips: dict[int, Tensor] = {}
-        for level, backbone in enumerate(self.backbones):
-            scaled = images
-            if level:
-                scaled = pad_to_multiple(images, 1 << level)
-                scaled = functional.interpolate(scaled, scale_factor=0.5**level, mode="bicubic")
-            # With sizes that halve evenly, maps of equal stride line up exactly, whatever the backbone.
-            for stage, features in zip(STAGE_STRIDES, backbone(pad_to_multiple(scaled, 32)), strict=True):
+        for level, stages in enumerate(features):
+            for stage, maps in zip(self.encoder.strides, stages, strict=True):
                 if (stride := stage << level) >= self.stride:
-                    skip = crop_to(self.skips[str(stage)](features), size, stride)
+                    skip = crop_to(self.skips[str(stage)](maps), size, stride)
                     skips[stride] = skips[stride] + skip if stride in skips else skip
-        stride = 16 << len(self.backbones)
+        stride = self.encoder.coarsest_stride
         maps = skips.pop(stride)
         for step in self.decoder:
             stride //= 2
             maps = crop_to(functional.interpolate(maps, scale_factor=2.0, mode="bilinear"), size, stride)
             maps = step(skips.pop(stride) + maps)
-        return crop_to(self.head(maps), wanted, self.stride)
+        return self.head(maps)
 
     def per_class(self) -> list[str]:
         return ["head.2.weight", "head.2.bias"]
