@@ -11,8 +11,7 @@ import numpy as np
 
 import unitax
 from unitax.core.memory import keep_freed_memory
-from unitax.demo.datasets import FINE, TRAINING, demo_job, write_demo
-from unitax.evaluation.model import evaluate_all
+from unitax.demo.datasets import FINE, TRAINING, demo_plan, write_demo
 from unitax.runs.scores import latest_scores
 from unitax.taxonomy.compiler import LABEL_SPACES
 from unitax.training.launch import train
@@ -25,10 +24,11 @@ def main(folder):
     for space in LABEL_SPACES:
         results = defaultdict(lambda: defaultdict(list))
         for seed in range(3):
-            run = train(demo_job(folder, folder / f"{space}-{seed}", {"label_space": space, "seed": seed}))
-            (fine,) = evaluate_all(unitax.load(run.folder), run.datasets([str(folder / f"{FINE}.yaml")]))
-            results["concept"]["pickup"].append(fine.figures["iou"]["pickup"])
-            for score in latest_scores(run.folder):
+            segmenter = train(demo_plan(folder, folder / f"{space}-{seed}", {"label_space": space, "seed": seed}))
+            fine = unitax.evaluate(segmenter, folder / f"{FINE}.yaml", progress=False)[FINE]
+            results["concept"][FINE].append(fine["miou"])
+            results["concept"]["pickup"].append(fine["iou"]["pickup"])
+            for score in latest_scores(segmenter.run.folder):
                 results[score.options.get("logits", "concept")][score.dataset].append(score.figures["miou"])
         for way, found in results.items():
             columns = [100 * np.array(found[name]) for name in (*TRAINING, FINE, "pickup")]
