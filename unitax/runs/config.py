@@ -46,11 +46,13 @@ class Config(Record):
     weight_decay: NonNegativeFloat = 1e-4
     decoupled_decay: bool = False
     pretrained_factor: NonNegativeFloat = 0.25
+    muon_factor: NonNegativeFloat = 0  # above 0, Muon trains the decoder's convolutions at this factor of the rate
     gamma: NonNegativeFloat = 0.5
     boundary_weights: bool = True
     class_balance: float = Field(
         default=0, ge=0, le=1
     )  # alpha is also scaled by a label's frequency to minus this power
+    naming_prior: float = Field(default=0, ge=0, le=1)  # how strongly a label's main concept wins a tie
 
     size_power: NonNegativeFloat = 0.5  # a dataset's share of the samples goes with its size to this power
     dataset_weights: dict[str, PositiveFloat] = Field(default={})  # shares in place of that, for all datasets

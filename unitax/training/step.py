@@ -17,6 +17,8 @@ from unitax.ops.compiling import can_compile, compiles_by_default
 from unitax.ops.loss import nll_plus
 from unitax.runs.config import Config, Stage
 from unitax.training.batches import Batch
+from unitax.training.muon import Muon
+from unitax.training.naming import NamingPrior
 from unitax.training.ranks import Ranks
 
 _FIRST_LOSS_SCALE = 2.0**12
@@ -30,7 +32,9 @@ class TrainStep:
         config: Config,
         ranks: Ranks,
         label_weights: np.ndarray | None = None,
+        narrowed: np.ndarray | None = None,
     ) -> None:
+        """`label_weights` and `narrowed`, the table of the naming prior, have a row for each of `membership`."""
         device = ranks.device
         self.config, self.ranks = config, ranks
         self.precision = choose_precision(config.precision, device)
@@ -40,7 +44,10 @@ class TrainStep:
         self.model = model.to(device)
         if config.sync_norm and ranks.size > 1:
             self.model = _with_synchronised_norms(self.model, device)
-        self.membership = torch.as_tensor(membership, device=device)
+        self.prior = None
+        if config.naming_prior and narrowed is not None and (narrowed != membership).any():
+            self.prior = NamingPrior(membership, narrowed, config.naming_prior, device)
+        self.membership = self.prior.membership if self.prior else torch.as_tensor(membership, device=device)
         self.label_weights = None if label_weights is None else torch.as_tensor(label_weights, device=device)
         self.network: Any = self.model
         if ranks.size > 1:
@@ -52,7 +59,9 @@ class TrainStep:
         # On a CPU only the loss gains from compiling, and the compiler cannot trace how checkpointing holds statistics.
         if self.compile and device.type == "cuda" and not config.checkpointing:
             self.forward = torch.compile(self.network, dynamic=False)
-        self.optimizer = _adam(self.model, config)
+        hidden = model.hidden_weights() if config.muon_factor and isinstance(model, SegmentationModel) else {}
+        self.muon = Muon(hidden, config.weight_decay)
+        self.optimizer = _adam(self.model, config, set(hidden.values()))
         self.scaler = torch.amp.GradScaler(device.type, _FIRST_LOSS_SCALE, enabled=self.precision == torch.float16)
         self.statistics = [
             buffer for name, buffer in self.model.named_buffers() if name.endswith(("running_mean", "running_var"))
@@ -77,7 +86,7 @@ class TrainStep:
             losses = self.backward(batch, labelled)
             finite = self._update(rate)
         finally:
-            self.optimizer.zero_grad()
+            self.model.zero_grad()
             if before is not None:
                 kept = torch.where(finite, torch.cat(self.statistics), before)
                 torch._foreach_copy_(self.statistics, kept.split([len(buffer) for buffer in self.statistics]))
@@ -91,6 +100,8 @@ class TrainStep:
             images, labels, alpha, datasets = (_to_device(array, device) for array in micro_batch)
             if self.label_weights is not None:
                 alpha = alpha * self.label_weights[labels.int()]
+            if self.prior:
+                labels = self.prior.relabel(labels)
             sums = torch.zeros(len(images), device=device)
             accumulates = self.ranks.size > 1 and micro_batch is not batch.micro_batches[-1]
             with self.network.no_sync() if accumulates else nullcontext():
@@ -116,12 +127,15 @@ class TrainStep:
     def _update(self, rate: float) -> Tensor:
         """Returns whether the gradients were finite. If not, the fused optimiser skips the step by itself."""
         self.scaler.unscale_(self.optimizer)
+        if self.muon.weights:
+            self.scaler.unscale_(self.muon)
         gradients = [parameter.grad for parameter in self.model.parameters() if parameter.grad is not None]
         finite = nn.utils.get_total_norm(gradients, foreach=True).isfinite()
         self.optimizer.found_inf = (~finite).float()
         for group in self.optimizer.param_groups:
             group["lr"] = rate * group["factor"]
         self.optimizer.step()
+        self.muon.update(rate * self.config.muon_factor, finite)
         self.scaler.update()
         return finite
 
@@ -134,6 +148,7 @@ class TrainStep:
         state = {f"model/{name}": tensor for name, tensor in tensors_of(self.model).items()}
         for name, parameter in self.model.named_parameters():
             state |= {f"adam/{key}/{name}": value for key, value in self.optimizer.state.get(parameter, {}).items()}
+        state |= {f"muon/{name}": momentum for name, momentum in self.muon.momenta.items()}
         if scaler := self.scaler.state_dict():
             state |= {
                 "loss_scale": torch.tensor(scaler["scale"]),
@@ -152,6 +167,8 @@ class TrainStep:
                 }
                 steps = state[f"adam/step/{name}"].to(parameter.device, copy=True)
                 self.optimizer.state[parameter] = {"step": steps, **moments}
+        for name, momentum in self.muon.momenta.items():
+            momentum.copy_(state[f"muon/{name}"])
         # Format 1 stores a scale of 1 where there was none.
         if (scale := float(state.get("loss_scale", 1))) != 1 and self.scaler.is_enabled():
             stored = {"scale": scale, "_growth_tracker": int(state.get("loss_growth", 0))}
@@ -172,11 +189,11 @@ def _with_synchronised_norms(model: nn.Module, device: torch.device) -> nn.Modul
     return convert_sync_batchnorm(model)
 
 
-def _adam(model: nn.Module, config: Config) -> Any:
+def _adam(model: nn.Module, config: Config, left_out: set[nn.Parameter]) -> Any:
     groups = []
     for group in parameter_groups(model):
         factor = config.pretrained_factor if group.pretrained and config.model.weights.lower() != "none" else 1
-        learning = [parameter for parameter in group.parameters if parameter.requires_grad]
+        learning = [p for p in group.parameters if p.requires_grad and p not in left_out]
         groups.append(
             {"params": learning, "factor": factor * group.scale, "weight_decay": config.weight_decay * factor}
         )
