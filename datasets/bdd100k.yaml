@@ -6,9 +6,15 @@ download: [the 10K images, the semantic segmentation labels]
 layouts:
   - {images: "images/10k/{split}/*", masks: "labels/sem_seg/masks/{split}/*"}
   - {images: "images/{split}/*", masks: "labels/{split}/*_train_id"}  # the older bdd100k_seg.zip
+# Skipped are the download's known faults (bdd100k/bdd100k#103). Those on a split's first line have no mask, or in some
+# copies an image that is turned against it. Those on its second have no image.
 splits:
-  train: {}
-  val: {}
+  train:
+    skip: [3d581db5-2564fb7e, 52e3fd10-c205dec2, 781756b0-61e0a182, 78ac84ba-07bd30c2,
+           fee92217-63b3f87f, ff1e4d6d-f4d85cfd, ff3d3536-04986e25, ff3da814-c3463a43]
+  val:
+    skip: [80a9e37d-e4548ac1, 9342e334-33d167eb,
+           ff55861e-a06b953c, ff7b98c7-3cb964ac]
   benchmark: {images: [images/10k/test/*, images/test/*]}
 exif: stored
 void: 255

@@ -11,9 +11,14 @@ layouts:
     masks: gtFine/{split}/**/*_gtFine_labelTrainIds
     instances: gtFine/{split}/**/*_gtFine_instanceIds
     encoding: train_ids
+  # From leftImg8bit_trainextra.zip and gtCoarse.zip. The coarse labels of train and val never stand in for fine ones.
+  - images: leftImg8bit/{split}/**/*_leftImg8bit
+    masks: gtCoarse/{split}/**/*_gtCoarse_labelIds
+    splits: train_extra
 splits:
   train: {}
   val: {}
+  train_extra: {}
   benchmark: {images: leftImg8bit/test/**/*_leftImg8bit}  # its label files mark only the ego vehicle and the border
 exif: stored
 void: 0

@@ -93,8 +93,10 @@ class Pairing:
         return (self.root / Path(layout.images_in).expanduser()).resolve() if layout.images_in else self.root
 
     def _images(self, layout: Layout, masks: Container[str] | None = None) -> Files:
-        beside = None if layout.images_in or masks is None else layout.segments
-        return self._files(layout.images, beside, masks, root=self._image_root(layout))
+        """Where a download has two such folders, the one beside the panoptic JSON goes with its masks."""
+        root = self._image_root(layout)
+        beside = self._files(layout.images, layout.segments, masks, root=root) if layout.segments else None
+        return beside or self._files(layout.images, None, masks, root=root)
 
     def _filled(self, pattern: str) -> str:
         return pattern.replace("{split}", self.card.splits[self.split].folder or self.split)
