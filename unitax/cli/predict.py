@@ -10,6 +10,10 @@ from unitax.core.errors import UnitaxError, raise_all
 
 app = Typer()
 
+Like = Annotated[
+    str | None, Option(metavar="DATASET", help="Read and reduce images as this dataset's. By default as --labels.")
+]
+
 
 @app.command()
 def predict(
@@ -73,8 +77,11 @@ def export(
     confidence: Annotated[bool, Option("--confidence", help="Add the best class's probability as an output.")] = False,
     ood: Annotated[bool, Option("--ood", help="Add the out-of-distribution flag as an output.")] = False,
     open: shared.Open = False,
+    like: Like = None,
+    full_size: Annotated[bool, Option("--full-size", help="Do not reduce large images to the working size.")] = False,
     taxonomy: shared.ExtendedTaxonomy = None,
     model: shared.Model = None,
+    force: shared.Force = False,
 ) -> None:
     """Write the model as one ONNX file.
 
@@ -82,18 +89,24 @@ def export(
     """
     import re
 
-    from unitax.cli.output import say
+    from unitax.cli.output import Terminal, say
+    from unitax.core.outputs import claim_file
 
     sides = re.fullmatch(r"([1-9]\d*)\s*[xX,]\s*([1-9]\d*)", (size or "1x1").strip())
     if not sides:
         raise UnitaxError(f"--size takes WIDTHxHEIGHT, such as 1242x375, but got '{size}'.")
     fixed = (int(sides[2]), int(sides[1])) if size else None
-    predictor = shared.segmenter_from(run, "cpu", taxonomy, model).predictor(labels, open=open)
+    claim_file(out, "export", force)
+    Terminal()
+    options = shared.options_from(False, "1" if full_size else None, None)
+    predictor = shared.segmenter_from(run, "cpu", taxonomy, model).predictor(labels, options, open, like)
     from unitax.inference.export import export_onnx
 
-    result = export_onnx(predictor, out, fixed, confidence, ood)
+    result = export_onnx(predictor, out, fixed, confidence, ood, force)
     height, width = fixed or (1024, 2048)
-    say(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB) with the outputs: {', '.join(result.outputs)}.")
+    say(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB): from {result.input} to {', '.join(result.outputs)}.")
+    if side := predictor.working_size:
+        say(f"It reduces large images to a shorter side of {side} pixels, as predict does. --full-size turns that off.")
     say(f"onnxruntime and PyTorch agree on {100 * result.agreement:.3f}% of the pixels of the test pictures.")
     gigabytes = result.bytes_per_pixel * height * width / 1e9
     say(f"Decoding at full size needs about {gigabytes:.2f} GB per {width}x{height} image.")

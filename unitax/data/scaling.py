@@ -11,8 +11,13 @@ def reduced_size(height: int, width: int, working_size: int | None) -> tuple[int
     """The size at which the network sees a frame. `working_size` is a length for its shorter side."""
     if working_size is None or min(height, width) <= TOLERANCE * working_size:
         return height, width
-    scale = working_size / min(height, width)
-    return round(height * scale), round(width * scale)
+    short = min(height, width)
+    return scaled(height, working_size, short), scaled(width, working_size, short)
+
+
+def scaled(length: int, to: int, of: int) -> int:
+    """length * to / of, rounded in integers, so that an ONNX file arrives at the same size."""
+    return (2 * length * to + of) // (2 * of)
 
 
 def reduce(picture: np.ndarray, working_size: int | None) -> np.ndarray:

@@ -26,7 +26,7 @@ from unitax.inference.options import PLAIN, Options
 from unitax.inference.predictor import Predictor
 from unitax.models.base import SegmentationModel
 from unitax.models.build import ModelCode, config_of
-from unitax.models.contract import check_logits, device_of, tensors_of
+from unitax.models.contract import check_logits, cover, device_of, size_multiple, tensors_of
 from unitax.models.folding import fold_norms
 from unitax.models.machine import choose_device
 from unitax.runs.config import Config
@@ -36,6 +36,8 @@ from unitax.runs.weights import load_model, write_tensors
 from unitax.runs.writing import create_run, locked, require_free
 from unitax.taxonomy.resolve import DatasetClass
 from unitax.taxonomy.source import Source, read_source
+
+_TRIAL_SIDE = 64
 
 
 def load(
@@ -69,7 +71,8 @@ class Segmenter:
         self._trained = copy.deepcopy(model).requires_grad_(False).eval()
         self._predictors: dict[Any, Predictor] = {}
         if not isinstance(model, SegmentationModel):
-            check_logits(self._trained, len(space.classes))
+            multiple = size_multiple(model)
+            check_logits(self._trained, len(space.classes), cover(_TRIAL_SIDE, multiple) * multiple)
 
     @classmethod
     def of_run(cls, run: Run, model: nn.Module, step: int, done: float) -> "Segmenter":
@@ -130,10 +133,16 @@ class Segmenter:
         largest = max(self.working_sizes.values(), default=None)
         return self.working_sizes.get(name_key(card.name), largest) if card else largest
 
-    def predictor(self, labels: str | Path | None = None, options: Options = PLAIN, open: bool = False) -> Predictor:
-        if (key := (labels, options, open)) not in self._predictors:
-            dataset = self.space.open([str(labels)])[0] if labels else None
-            self._predictors[key] = Predictor(self, dataset, options, open)
+    def predictor(
+        self,
+        labels: str | Path | None = None,
+        options: Options = PLAIN,
+        open: bool = False,
+        like: str | Path | None = None,
+    ) -> Predictor:
+        if (key := (labels, options, open, like)) not in self._predictors:
+            dataset, source = (self.space.open([str(name)])[0] if name else None for name in (labels, like))
+            self._predictors[key] = Predictor(self, dataset, options, open, source)
         return self._predictors[key]
 
     def segment(
@@ -164,6 +173,7 @@ class Segmenter:
         flip: bool = False,
         scales: Sequence[float] | None = None,
         window: int | None = None,
+        like: str | Path | None = None,
     ) -> Any:
         """The `Prediction` for an image; for a folder, an iterator over those of all images below it.
 
@@ -174,9 +184,10 @@ class Segmenter:
             flip: average the probabilities with those of the mirror image.
             scales: average them over these scales of the image, in place of the working size.
             window: the side of sliding windows.
+            like: the dataset whose value range, bands and working size apply. By default that of `labels`.
         """
         options = validate(Options, {"flip": flip, "scales": scales, "window": window}, "predict")
-        return self.predictor(labels, options, open)(image)
+        return self.predictor(labels, options, open, like)(image)
 
     def save(self, folder: str | Path, force: bool = False) -> Run:
         """Write an ordinary run, which every command reads. `force` replaces a model that is already there."""

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unitax.data.scaling import reduce
+from unitax.data.scaling import reduce, scaled
 from unitax.inference.options import Options
 from unitax.models.contract import cover, device_of, pad_to_multiple, size_multiple, stride_of
 from unitax.ops.decoding import decode
@@ -60,8 +60,8 @@ def tiles(
         for window_x, kept_x in _windows(width, side):
             window = torch.tensor(seen[None, window_y, window_x], device=device_of(model))
             pixels = to_input(window, size_multiple(model))
-            rows = _at_full_size(window_y.start, pixels.shape[2], kept_y, image.shape[0] / height)
-            columns = _at_full_size(window_x.start, pixels.shape[3], kept_x, image.shape[1] / width)
+            rows = _at_full_size(window_y.start, pixels.shape[2], kept_y, image.shape[0], height)
+            columns = _at_full_size(window_x.start, pixels.shape[3], kept_x, image.shape[1], width)
             yield Tile(_logits(model, pixels, options), *zip(rows, columns, strict=True))
 
 
@@ -80,11 +80,11 @@ def _logits(model: nn.Module, pixels: Tensor, options: Options) -> Tensor:
     ]
     total = None
     for size in sorted(sizes, reverse=True):
-        scaled = pixels
+        view = pixels
         if size != [*pixels.shape[2:]]:
-            scaled = functional.interpolate(pixels, size, mode="bilinear", antialias=size[0] < pixels.shape[2])
+            view = functional.interpolate(pixels, size, mode="bilinear", antialias=size[0] < pixels.shape[2])
         for mirrored in (False, True) if options.flip else (False,):
-            logits = model(scaled.flip(3)).flip(3) if mirrored else model(scaled)
+            logits = model(view.flip(3)).flip(3) if mirrored else model(view)
             if len(sizes) == 1 and not options.flip:
                 return logits
             if total is None:
@@ -97,6 +97,8 @@ def _logits(model: nn.Module, pixels: Tensor, options: Options) -> Tensor:
 
 
 def _automatic_window(model: nn.Module, classes: int, pixels: int, options: Options) -> int | None:
+    if getattr(model, "whole_images", False):  # it resizes its input, so its memory does not grow with the image
+        return None
     scales = options.scales or [1]
     copies = 4 if options.flip or len(scales) > 1 else 2.5
     per_pixel = (_NETWORK_BYTES_PER_PIXEL + copies * 4 * classes / stride_of(model) ** 2) * max(scales) ** 2
@@ -116,7 +118,8 @@ def _windows(size: int, side: int) -> Iterator[tuple[slice, slice]]:
         yield slice(max(0, start - margin), stop + margin), slice(start, stop)
 
 
-def _at_full_size(start: int, length: int, kept: slice, ratio: float) -> tuple[int, slice, slice]:
-    """Along one axis: a tile's `size`, `inner` and `place`, from its window in an image `ratio` times smaller."""
-    first, last, kept_first, kept_last = (round(x * ratio) for x in (start, start + length, kept.start, kept.stop))
+def _at_full_size(start: int, length: int, kept: slice, full: int, seen: int) -> tuple[int, slice, slice]:
+    """Along one axis: a tile's `size`, `inner` and `place`, from its window in the `seen` pixels of `full`."""
+    places = (start, start + length, kept.start, kept.stop)
+    first, last, kept_first, kept_last = (scaled(place, full, seen) for place in places)
     return last - first, slice(kept_first - first, kept_last - first), slice(kept_first, kept_last)

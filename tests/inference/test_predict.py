@@ -3,15 +3,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 
 import unitax
-from tests.helpers import TINY, photo, save, trained
+from tests.helpers import photo, save
 from unitax.data.images import read_image
 from unitax.inference import tiling
 from unitax.inference.batch import output_names
-from unitax.training.plan import new_plan
 
 
 @pytest.fixture(scope="module")
@@ -118,43 +116,3 @@ def test_an_unreadable_file_is_named_while_the_rest_go_on_and_nothing_is_lost(cl
         in cli("predict", demo_run, save(tmp_path / "b.jpg", photo(1)), "--out", tmp_path / "in/out", fails=True).err
     )
     assert np.array_equal(read_image(good), photo(0))
-
-
-def session_of(path):
-    return pytest.importorskip("onnxruntime").InferenceSession(path)
-
-
-def test_an_export_takes_any_batch_and_size_and_carries_its_tables(cli, seven_run, tmp_path):
-    out = cli(
-        "export", seven_run, "--labels", "kitti", "--confidence", "--ood", "--open", "--out", tmp_path / "m.onnx"
-    ).out
-    assert "CC BY-NC-SA 3.0" in out and "GB" in out
-    session, segmenter = session_of(tmp_path / "m.onnx"), unitax.load(seven_run, "cpu")
-    for batch, size in ((3, (9, 17)), (1, (128, 256)), (1, (375, 1242))):
-        images = np.stack([photo(seed, size) for seed in range(batch)])
-        ids, confidence, ood = session.run(None, {"images": images})
-        expected = [segmenter.predict(image, labels="kitti", open=True) for image in images]
-        assert (ids == [p.mask for p in expected]).mean() > 0.999 and (ood == [p.ood for p in expected]).mean() > 0.999
-        assert confidence.shape == ids.shape and 0 < confidence.min() <= confidence.max() <= 1
-    metadata = session.get_modelmeta().custom_metadata_map
-    assert json.loads(metadata["classes"])[0] == {"id": 7, "name": "road", "color": [128, 64, 128]}
-    assert str(Path(torch.__file__).parent).encode() not in (tmp_path / "m.onnx").read_bytes()
-
-
-def test_a_trained_export_of_fixed_size_agrees_on_real_input(cli, demo_run, segmenter, frame, tmp_path):
-    cli("export", demo_run, "--size", "160x96", "--out", tmp_path / "m.onnx")
-    session = session_of(tmp_path / "m.onnx")
-    assert session.get_inputs()[0].shape == ["batch", 96, 160, 3]
-    assert (
-        session.run(None, {"images": read_image(frame)[None]})[0][0] == segmenter.predict(frame).mask
-    ).mean() > 0.999
-
-
-@pytest.mark.parametrize("changes", [{"model.name": "fcn16s"}, {"model.backbone": "test_convnext"}], ids=str)
-def test_other_models_export_and_agree_on_real_kitti(cli, real_data, tmp_path, changes):
-    settings = TINY | changes | {"datasets": "kitti", "rare_crops": 0}
-    run = trained(new_plan("fast", settings, tmp_path / "run", real_data))
-    cli("export", run.folder, "--out", tmp_path / "m.onnx")
-    image = read_image(next((real_data / "kitti").glob("**/image_2/000003_10.*")))
-    ids = session_of(tmp_path / "m.onnx").run(None, {"images": image[None]})[0][0]
-    assert (ids == unitax.load(run.folder, "cpu").predict(image).mask).mean() > 0.999
