@@ -9,7 +9,7 @@ demo: .venv/.installed
 	$(BIN)/unitax demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -24,5 +24,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.installed-dev: setup.cfg | $(BIN)/pip
-	$(BIN)/pip install -e ".[onnx,dev]"
+	$(BIN)/pip install -e ".[onnx,video,smp,hf,mlflow,wandb,dev]"
 	touch $@ .venv/.installed

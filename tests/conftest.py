@@ -4,6 +4,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from filelock import FileLock
 
 from tests.helpers import SEVEN, TINY, write_official
 from unitax.cli.main import main
@@ -22,6 +23,7 @@ def isolated(tmp_path_factory):
         patch.setenv("UNITAX_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("HF_HUB_OFFLINE", "1")
         patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+        patch.setenv("ORT_DISABLE_TELEMETRY", "1")
         patch.delenv("UNITAX_DATA", raising=False)
         yield
 
@@ -64,17 +66,23 @@ def seven_run(seven_root, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def demo_data(tmp_path_factory):
+    """Made once, also where several processes share the tests out."""
     if KEPT_DEMO:
         return Path(KEPT_DEMO)
-    folder = tmp_path_factory.mktemp("demo")
-    write_demo(folder)
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "demo"
+    with FileLock(f"{folder}.lock"):
+        write_demo(folder)
     return folder
 
 
 @pytest.fixture(scope="session")
 def demo_run(demo_data):
     """The demo's model, properly trained."""
-    return demo_data / "run" if KEPT_DEMO else train(demo_plan(demo_data, demo_data / "run")).run.folder
+    with FileLock(f"{demo_data}.run.lock"):
+        if not (demo_data / "run/report.html").exists():
+            train(demo_plan(demo_data, demo_data / "run"))
+    return demo_data / "run"
 
 
 @pytest.fixture
