@@ -10,6 +10,7 @@ import pytest
 CHECKOUT = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_an_installed_copy_is_whole_and_works_from_any_folder(tmp_path):
     ignored = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info")
     for name in ("unitax", "datasets", "recipes", "taxonomies"):

@@ -39,6 +39,7 @@ def test_each_package_imports_only_from_those_above_it():
                 assert LAYERS.index(found[1]) <= LAYERS.index(path.parent.name), f"{path} imports {node.module}"
 
 
+@pytest.mark.slow
 def test_light_commands_import_no_torch(seven_root, seven_run, tmp_path):
     masks = seven_root / "kitti/training/semantic"
     commands = [

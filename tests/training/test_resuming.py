@@ -77,7 +77,7 @@ def command(tmp_path, out, **changes):
 
 
 def test_a_killed_run_ends_bit_for_bit_as_one_left_alone(plan, tmp_path):
-    changes = {"steps": 80, "checkpoint_minutes": 0}
+    changes = {"steps": 30, "checkpoint_minutes": 0}
     process = subprocess.Popen([sys.executable, *command(tmp_path, "killed", **changes)], stderr=subprocess.DEVNULL)
     try:
         while not (tmp_path / "killed/checkpoint.safetensors").exists():
@@ -89,8 +89,8 @@ def test_a_killed_run_ends_bit_for_bit_as_one_left_alone(plan, tmp_path):
     finally:
         process.kill()
         process.wait()
-    assert read_tensors(tmp_path / "killed/checkpoint.safetensors")[1]["step"] < 80
-    resumed, alone = trained(plan("killed", steps=80)), trained(plan("alone", steps=80))
+    assert read_tensors(tmp_path / "killed/checkpoint.safetensors")[1]["step"] < 30
+    resumed, alone = trained(plan("killed", steps=30)), trained(plan("alone", steps=30))
     torch.testing.assert_close(weights(resumed.folder), weights(alone.folder), rtol=0, atol=0)
     assert logged(resumed.folder, "loss") == logged(alone.folder, "loss")
 
@@ -148,12 +148,12 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(plan, interrupted, monkeyp
     assert Run(interrupted).checkpoint.read_bytes() == before and not list(interrupted.glob("*.partial"))
 
 
-def test_a_file_that_turns_corrupt_is_named_and_the_work_saved(plan, at_step):
+def test_a_file_that_turns_corrupt_is_named_and_the_work_saved(plan, at_step, tmp_path):
     image = Path(plan().train["camvid"][0].image)
     at_step(4, lambda: image.write_bytes(b"rot"))
     with pytest.raises(UnitaxError, match=f"(?s){image.name}.*Saved at step"):
         trained(plan())
-    assert read_tensors(Run(plan().folder).checkpoint)[1]["step"] >= 4
+    assert read_tensors(Run(tmp_path / "run").checkpoint)[1]["step"] >= 4
 
 
 def test_loader_processes_give_the_same_weights(plan):

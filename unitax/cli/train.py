@@ -87,7 +87,8 @@ def show_plan(plan: "Plan", devices: int, progress: "Progress") -> None:
 
     trials = try_stages(plan, devices, progress)
     model = plan.config.model
-    say(f"{model.name} on {model.backbone} with {len(plan.space.classes)} classes ({plan.config.label_space})\n")
+    network = f"{model.name} on {model.backbone}" if model.backbone else model.name
+    say(f"{network} with {len(plan.space.classes)} classes ({plan.config.label_space})\n")
     say_table(
         ["dataset", "training images", "val images", "% of samples"],
         (

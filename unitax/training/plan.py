@@ -93,7 +93,8 @@ def new_plan(
     config = configure(data, changes)
     code = changes.get("model.name") if parent else config.model.name  # a name in a run does not count as the user's
     if parent:
-        if config.model.model_copy(update=_renamed(parent.config, code)) != parent.config.model:
+        ignored = {"settings", *_renamed(parent.config, code)}
+        if config.model.model_dump(exclude=ignored) != parent.config.model.model_dump(exclude=ignored):
             raise UnitaxError(
                 f"--init keeps the model of {parent.folder}. Leave out --model, --backbone and --weights."
             )
