@@ -9,6 +9,8 @@ from typer import Option, Typer
 from unitax.cli import arguments as shared
 from unitax.core.errors import UnitaxError
 
+_LISTED = 10  # frames that the audit prints
+
 app = Typer()
 
 
@@ -80,3 +82,58 @@ def relabel(
     say(f"{result.page} and review.csv beside it put the least certain frames first.")
     if result.meanings:
         say(f"Train on it with --taxonomy {shlex.quote(str(result.meanings))}.")
+
+
+@app.command()
+def audit_labels(
+    run: shared.RunFolder,
+    datasets: shared.SomeDatasets = None,
+    split: Annotated[str, Option(metavar="LIST", help="The splits to check, such as train,val.")] = "train",
+    out: Annotated[
+        list[Path] | None, Option(metavar="FILE.html|.csv", help="A page of pictures, or a list. Repeat it for both.")
+    ] = None,
+    json: shared.Json = False,
+    flip: shared.Flip = False,
+    scales: shared.Scales = None,
+    window: shared.Window = None,
+    taxonomy: shared.ExtendedTaxonomy = None,
+    data_root: shared.DataRoot = None,
+    model: shared.Model = None,
+    device: shared.Device = "auto",
+    force: shared.Force = False,
+) -> None:
+    """Rank frames by how surely the model contradicts their masks. Changes no label."""
+    from unitax.core.names import split_commas
+    from unitax.core.outputs import claim_file
+
+    for path in out or ():
+        if path.suffix.lower() not in (".html", ".csv"):
+            raise UnitaxError(f"Cannot tell the format of {path}. End its name with .html or .csv.")
+    files = {path: claim_file(path, "audit-labels", force) for path in out or ()}
+    options, segmenter = shared.options_from(flip, scales, window), shared.segmenter_from(run, device, taxonomy, model)
+    from tempfile import TemporaryFile
+
+    from unitax.cli.output import Terminal, say, say_json
+    from unitax.discovery import suspects as job
+    from unitax.discovery.suspects_page import summary, suspects_csv, suspects_page
+
+    progress, splits = Terminal(), split_commas(split) or [split]
+    work = [
+        (dataset, {part: dataset.labelled_frames(part, progress) for part in splits})
+        for dataset in segmenter.space.open(datasets, data_root)
+    ]
+    notes = [line for dataset, _ in work for line in job.caveats(segmenter, dataset, splits)]
+    for line in notes:
+        progress.notice(line)
+    with TemporaryFile() as sketches:
+        suspects = job.audit_labels(segmenter, work, options, progress, sketches if files else None)
+        for path, outputs in files.items():
+            is_page = path.suffix.lower() == ".html"
+            outputs.write(path, suspects_page(suspects, notes) if is_page else suspects_csv(suspects))
+    if json:
+        say_json([suspect.to_data() for suspect in suspects])
+        return
+    for rank, suspect in enumerate(suspects[:_LISTED], 1):
+        say(f"{rank}. {suspect.dataset.name} {suspect.frame.key} ({suspect.verdict.score:.1f}): {suspect.finding()}")
+    say(f"\n{summary(suspects)} The model can be the one that is wrong.")
+    say(f"Wrote {' and '.join(map(str, files))}." if files else "To see them, pass --out FILE.html.")

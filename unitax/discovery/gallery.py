@@ -12,6 +12,7 @@ from unitax.data.card import Card
 from unitax.data.colors import Color, overlay_color, shrink
 from unitax.data.reader import pixels_per_row
 
+MARK: Color = (255, 0, 200)  # on a grey picture
 SHOWN = 24  # frames on a page, which keeps it to a few megabytes
 _PICTURE_PIXELS = 200_000
 

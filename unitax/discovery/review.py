@@ -12,14 +12,13 @@ from unitax.core.files import digest, read_json, write_file
 from unitax.core.names import percent
 from unitax.core.outputs import Outputs
 from unitax.data.card import Card
-from unitax.data.colors import Color, blend, grey, tint
+from unitax.data.colors import blend, grey, tint
 from unitax.data.frame import Frame
 from unitax.data.images import run_lengths
-from unitax.discovery.gallery import SHOWN, card_colors, csv_text, for_page, legend_of
+from unitax.discovery.gallery import MARK, SHOWN, card_colors, csv_text, for_page, legend_of
 from unitax.report.pages import picture_uri, render
 
 FLOW_HEADER = ["old class", "decided by", "became", "pixels"]
-_DOUBT: Color = (255, 0, 200)
 _MOST_TARGETS = 6  # that a line of the table names
 
 
@@ -130,7 +129,7 @@ class Review:
             pictures["old labels"] = tint(result.image, result.old, card_colors(self.old))
         pictures["new labels"] = tint(result.image, result.rows, card_colors(self.new))
         plain, strength = grey(result.image), np.minimum(1, 2 * (1 - result.confidence))[..., None]
-        marked = blend(plain, np.full_like(plain, _DOUBT))
+        marked = blend(plain, np.full_like(plain, MARK))
         pictures["doubt"] = (plain * (1 - strength) + marked * strength).astype(np.uint8)
         return {caption: picture_uri(picture) for caption, picture in pictures.items()}
 
