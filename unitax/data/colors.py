@@ -77,8 +77,8 @@ def paint(rows: np.ndarray, colors: Sequence[Color]) -> np.ndarray:
 
 
 def tint(image: np.ndarray, rows: np.ndarray, colors: Sequence[Color]) -> np.ndarray:
-    """The image in its classes' colours. Row -1 and black classes stay as they are."""
-    tinted = cv2.addWeighted(image, 0.4, paint(rows, colors), 0.6, 0)
+    """The image in its classes' colours, without its own. Row -1 and black classes stay as they are."""
+    tinted = cv2.addWeighted(grey(image), 0.4, paint(rows, colors), 0.6, 0)
     plain = np.array([not any(color) for color in (*colors, BLACK)], np.uint8).take(rows)
     return cv2.copyTo(image, plain, tinted)
 
