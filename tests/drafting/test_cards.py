@@ -116,10 +116,11 @@ def test_a_painted_mask_is_never_taken_for_the_image(init, tmp_path, photos, mes
     assert message in init(fails=True)
 
 
-def test_a_second_mask_is_no_frame_and_its_frame_is_left_out(init, tmp_path):
+def test_second_masks_and_previews_are_no_frames(init, tmp_path):
     write_pairs(tmp_path, [blocks([0, 255], n) for n in range(8)], "case ({n}).png", "case ({n})_mask.png")
     save(tmp_path / "yard/case (2)_mask_1.png", blocks([0, 255], 99))
-    assert init()[0].card.skip == ("case (2)", "case (2)_mask_1")
+    save(tmp_path / "yard/case (3)_overlay.png", photo(99))
+    assert init()[0].card.skip == ("case (2)", "case (2)_mask_1", "case (3)_overlay")
 
 
 def test_no_single_file_blocks_the_card(init, tmp_path):

@@ -5,6 +5,8 @@ from PIL import Image
 
 from tests.helpers import blocks, own_card, save
 
+pytestmark = pytest.mark.slow
+
 
 def scene(seed):
     coarse = np.random.default_rng(seed).integers(0, 256, (6, 8, 3), np.uint8)
@@ -76,3 +78,9 @@ def test_a_class_that_val_lacks_and_flat_images_get_a_warning(check):
     out = check(mask=lambda n: blocks([0, 1] if n < 3 else [0], n), image=lambda n: scene(n) // 32 + 30 * n).out
     assert "mine val lacks these scored classes, so its scores say nothing about them: b." in out
     assert "5 of 5 images reach the network as nearly one flat grey" in out
+
+
+def test_ids_that_were_resized_with_smoothing_get_a_warning(check):
+    classes = [{"id": id, "name": f"c{id}"} for id in range(6)]
+    assert "nearest-neighbour" in check(mask=lambda n: cv2.resize(blocks(range(6), n), (100, 75)), classes=classes).out
+    assert "nearest-neighbour" not in check(mask=lambda n: blocks(range(6), n), classes=classes).out

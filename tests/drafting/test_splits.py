@@ -47,6 +47,7 @@ def test_the_unpacked_voc_tar_keeps_its_official_splits(init, tmp_path):
         (tmp_path / "yard" / top / f"ImageSets/{name}.txt").write_text("\n".join(keys))
     dataset, out = init()
     assert keys_of(dataset, "train") == [*"234"] and keys_of(dataset, "val") == [*"01"]
+    assert [dataset.card.names[row] for row in (0, 1, 15)] == ["background", "aeroplane", "person"]
     assert "in no list are not used: 5" in out and dataset.card.layouts[0].masks.endswith("SegmentationClass/*")
 
 

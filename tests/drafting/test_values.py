@@ -7,7 +7,7 @@ from tests.drafting.yard import LISTS, NAMES, all_frames, as_colors, named_label
 from tests.helpers import blocks, photo, save
 from unitax.data.reader import Reader
 
-pytestmark = pytest.mark.filterwarnings("ignore::unitax.data.reader.StrayPixels")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::unitax.data.reader.StrayPixels")]
 
 
 def rows_of(dataset):
@@ -166,3 +166,16 @@ def test_ids_and_their_stretched_greys_are_the_same_classes(init, tmp_path):
 def test_an_unnamed_zero_that_fills_most_of_the_masks_is_background(init, tmp_path):
     write_yard(tmp_path, [0, 0, 0, 0, 1, 2], files={"classes.txt": "a\nb"})
     assert names_by_id(init()[0]) == {0: "background", 1: "a", 2: "b"}
+
+
+@pytest.mark.parametrize(
+    ("mask", "draw", "message"),
+    [
+        ("masks/f{n}.jpg", lambda n: blocks([0, 3, 7], n), "JPEG"),
+        ("masks/f{n}.jpg", lambda n: blocks([0, 128, 255], n), "JPEG"),
+        ("depth/f{n}.png", lambda n: np.uint8(np.arange(48)[:, None] * 5 + blocks([0, 2], n)), "shade from dark"),
+    ],
+)
+def test_what_cannot_be_labels_is_refused(init, tmp_path, mask, draw, message):
+    write_pairs(tmp_path, [draw(n) for n in range(4)], mask=mask)
+    assert message in init(fails=True)

@@ -13,13 +13,14 @@ from unitax.core.progress import SILENT, Progress
 from unitax.data.colors import shrink, tint
 from unitax.data.copies import Picture, copies
 from unitax.data.dataset import Dataset, Frame
-from unitax.data.plausibility import all_alike, miniature, relief
+from unitax.data.plausibility import all_alike, miniature, relief, steps
 from unitax.data.reader import Reader, pixels_per_row
 from unitax.data.sheet import TILE, contact_sheet
 
 T = TypeVar("T")
 _SHEET_FRAMES = 12  # of each split
 _FEW_GREYS = 16  # an image with a smaller range looks flat, to the network too
+_MANY_STEPS = 0.12  # of a mask's edges. Real masks have under 0.04, and 0.19 or more once resized with smoothing
 _MANY_EDGE_CLASSES = 8  # real label sets have a few thin classes, but not this many that lie only between others
 
 
@@ -37,7 +38,7 @@ class Findings:
 
 @dataclass
 class _Inspection:
-    """What was learnt of one frame. The last two are only made for the frames of the contact sheet."""
+    """What was learnt of one frame. The last three are only made for the frames of the contact sheet."""
 
     faults: list[str] = field(default_factory=list)
     picture: Picture | None = None
@@ -46,11 +47,13 @@ class _Inspection:
     miniature: np.ndarray | None = None
     overlay: np.ndarray | None = None
     edge_pixels: np.ndarray | None = None  # by row: those between a lower and a higher row
+    steps: tuple[int, int] = (0, 0)
 
 
 def check_datasets(datasets: Sequence[Dataset], progress: Progress = SILENT) -> tuple[list[Findings], list[str]]:
     """What each dataset holds, and all faults."""
-    findings, faults = [], []
+    findings: list[Findings] = []
+    faults: list[str] = []
     trained: list[Picture] = []
     held_out: list[Picture] = []
     for dataset in datasets:
@@ -66,7 +69,7 @@ def check_datasets(datasets: Sequence[Dataset], progress: Progress = SILENT) -> 
                     found.shown.update(np.flatnonzero(frame.pixels).tolist())
         everything = [frame for frames in splits.values() for frame in frames.values()]
         faults += _implausible(dataset, everything)
-        found.warnings = _absent_classes(found) + _flat_images(dataset, everything)
+        found.warnings = _absent_classes(found) + _flat_images(dataset, everything) + _blended_ids(dataset, everything)
         findings.append(found)
     for seen, unseen, how in copies(trained, held_out):
         faults.append(f"{unseen} is held out, but {how} {seen} in a train split. That is a leak: remove or skip one.")
@@ -110,6 +113,7 @@ def _inspect(reader: Reader, labelled: bool, shown: set[str], frame: Frame) -> _
             if frame.key in shown:
                 found.overlay = tint(shrink(image, TILE), shrink(rows, TILE), [entry.color for entry in table])
                 found.edge_pixels = pixels_per_row(np.where(relief(rows)[1], rows, -1), len(table))
+                found.steps = steps(rows) if frame.encoding == "ids" else (0, 0)
             if frame.instances:
                 reader.instances(frame, rows.shape)
     except UnitaxError as error:
@@ -147,6 +151,16 @@ def _absent_classes(found: Findings) -> list[str]:
             effect = "they cannot be learnt from it" if split == "train" else "its scores say nothing about them"
             warnings.append(f"{card.name} {split} lacks these scored classes, so {effect}: {join_names(absent)}.")
     return warnings
+
+
+def _blended_ids(dataset: Dataset, frames: list[_Inspection]) -> list[str]:
+    between, edges = sum(frame.steps[0] for frame in frames), sum(frame.steps[1] for frame in frames)
+    if between <= _MANY_STEPS * edges:
+        return []
+    return [
+        f"{dataset.name}: where two classes meet, a thin line often has an id between theirs. If the masks were "
+        "resized or turned, do that again with nearest-neighbour sampling."
+    ]
 
 
 def _flat_images(dataset: Dataset, frames: list[_Inspection]) -> list[str]:

@@ -34,3 +34,9 @@ def relief(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     values = values if values.dtype in (np.uint8, np.uint16, np.int16) else values.astype(np.float64)
     lowest, highest = cv2.erode(values, np.ones((3, 3))), cv2.dilate(values, np.ones((3, 3)))
     return lowest == highest, (lowest < values) & (values < highest)
+
+
+def steps(values: np.ndarray) -> tuple[int, int]:
+    """Along the rows: how many pixels lie between a lower and a higher one, and how often the value changes."""
+    signs = np.sign(np.diff(values.astype(np.int32), axis=1))
+    return np.count_nonzero(signs[:, 1:] * signs[:, :-1] > 0), np.count_nonzero(signs)

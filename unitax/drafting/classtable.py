@@ -13,7 +13,7 @@ from unitax.drafting.numbering import ClassList, is_spread
 from unitax.drafting.rows import MOST_CLASSES, NEAR, Row, color_rows, id_rows, settle_void
 from unitax.drafting.survey import BRIGHT, Survey, Values
 
-_MOST_STRAY = 0.1
+_MOST_STRAY = 0.3  # with more edges than this, too little of a mask is left to trust
 _TAIL = 16  # greys this close to black or white are the tails of a blur, even where they are flat
 
 
@@ -26,9 +26,11 @@ def class_table(survey: Survey, names: ClassList, notes: list[str]) -> tuple[lis
         raise UnitaxError(f"{these} all hold one single value. Are they empty, or the wrong files?")
     grey = all(one.greys for one in masks)
     levels = _levels(values, len(names.classes)) if grey else None
-    if values.lossy and (not grey or len(levels or ()) > 2):
-        raise UnitaxError(f"{these} are partly JPEG, which only black and white masks survive. Export them as PNG.")
+    if values.lossy and (not grey or len(levels or ()) != 2):
+        raise UnitaxError(f"{these} are JPEG files, which only black and white masks survive. Export them as PNG.")
     if levels and len(levels) == 2:
+        if sum(values.greys[level] for level in levels) < _MOST_STRAY * values.greys.total() and not values.lossy:
+            raise UnitaxError(f"{these} shade from dark to bright, as depth or probability does. Are they labels?")
         keys["threshold"] = (sum(levels) + 1) // (2 if levels[1] < 256 else 512)
         cause = "JPEG" if values.lossy else "smoothing"
         notes.append(f"the masks are black and white with grey edges from {cause}: 'threshold' makes them two classes.")
@@ -121,13 +123,13 @@ def _ids_and_greys(masks: list[Values]) -> list[int]:
 def _id_channel(values: Values, listed: list[Listed]) -> int | None:
     """The only channel that is not black, as in a simulator's masks, where the list has no colours to go by."""
     channels = [channel for channel in range(3) if any(unpack(color)[channel] for color in values.colors)]
-    fits = values.colored and len(channels) == 1 and values.colors.keys() <= values.solid
+    fits = values.colored and len(channels) == 1 and values.colors.keys() <= values.solid.keys()
     return channels[0] if fits and listed and not any(entry.color for entry in listed) else None
 
 
 def _stray(masks: list[Counter[int]], known: set[int], these: str, what: str, notes: list[str]) -> float:
     most = max(sum(n for value, n in one.items() if value not in known) / max(1, one.total()) for one in masks)
-    if most > _MOST_STRAY * (3 if what == "greys" else 1):
+    if most > _MOST_STRAY:
         raise UnitaxError(f"{these} have up to {most:.0%} {what} of no class. Were they smoothed or compressed?")
     if most:
         notes.append(f"{what} that fill no area are smoothed edges, and are ignored: up to {most:.2%} of a mask.")

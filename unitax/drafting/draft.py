@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,6 @@ from unitax.core.schema import validate
 from unitax.core.words import bare
 from unitax.core.yamlfile import dump_yaml, inline_yaml
 from unitax.data.card import Card, read_card
-from unitax.data.check import evenly
 from unitax.data.dataset import Dataset, Frame, SplitIndex
 from unitax.drafting.classlist import Listed, read_class_list
 from unitax.drafting.classtable import class_table
@@ -22,7 +22,7 @@ from unitax.drafting.exports import BoxesOnly, find_export
 from unitax.drafting.folder import Folder
 from unitax.drafting.layout import guess_layout
 from unitax.drafting.levels import measure_pixels
-from unitax.drafting.looks import look_at, masks_follow_stored_pixels
+from unitax.drafting.looks import by_products, look_at, masks_follow_stored_pixels
 from unitax.drafting.numbering import ClassList
 from unitax.drafting.panoptic import find_segments
 from unitax.drafting.rows import Row, keep_names_apart, listed_rows, settle_void
@@ -69,7 +69,7 @@ class _Card:
         raise_all([fault for index in indexes.values() for fault in index.faults])
         return {split: index.frames for split, index in indexes.items() if index.frames}
 
-    def skip(self, unwanted: dict[str, list[str]], why: str) -> None:
+    def skip(self, unwanted: Mapping[str, Collection[str]], why: str) -> None:
         """Leave out these keys of each split, where the user sees them. Another split may have the same key."""
         keys = sorted({key for found in unwanted.values() for key in found})
         if not keys:
@@ -182,20 +182,9 @@ def _skip_unpaired(card: _Card) -> None:
 def _skip_images_without_masks(card: _Card) -> None:
     indexes = replace(card, keys=card.keys | {"no_mask": "background", "undrawn": "void"}).indexes()
     lonely = {split: [f for f in index.frames if f.encoding == "empty"] for split, index in indexes.items()}
-    # Beside the images may lie further masks, such as a_mask_1 or a_color, which must never become frames.
-    masks = {frame.mask.rpartition(".")[0]: frame.key for index in indexes.values() for frame in index.frames}
-    homes = {os.path.dirname(f.mask) for index in indexes.values() for f in index.frames if f.encoding != "empty"}
-    sample = evenly([f for index in indexes.values() for f in index.frames if f.encoding != "empty"], 3)
-    extras: dict[str, list[str]] = {split: [] for split in lonely}
-    for split, frames in lonely.items():
-        beside = [frame for frame in frames if os.path.dirname(frame.image) in homes]
-        for frame in beside if beside and not all(look_at(frame.image).drawn for frame in sample) else ():
-            if look_at(frame.image).drawn:
-                extras[split].append(frame.key)
-                first = re.sub(r"[_\- ]*\(?\d+\)?$", "", frame.image.rpartition(".")[0])
-                if masks.get(first, frame.key) != frame.key and "mask" in os.path.basename(first).lower():
-                    extras[split].append(masks[first])  # its labels are not all in its first mask
-    card.skip(extras, "further masks beside the images, and frames whose labels they split,")
+    paired = [frame for index in indexes.values() for frame in index.frames if frame.encoding != "empty"]
+    extras = {split: by_products(frames, paired) for split, frames in lonely.items()}
+    card.skip(extras, "further masks and previews beside the images, and frames with two masks,")
     if keys := [f.key for split, frames in lonely.items() for f in frames if f.key not in extras[split]]:
         card.keys["no_mask"] = "skip"
         card.notes.append(

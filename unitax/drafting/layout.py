@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, permutations
 from pathlib import Path, PurePosixPath
@@ -47,9 +47,10 @@ class Guess:
 class _Pairing:
     images: str
     masks: str
-    alike: bool
+    photos: bool  # its images look like photographs
+    alike: bool  # its masks are all alike
     binary: bool
-    rank: tuple[float, ...]
+    rank: tuple[float, ...]  # among pairings that are equal in `photos` and `alike`
 
 
 def guess_layout(folder: Folder, images: str | None = None, masks: str | None = None) -> Guess:
@@ -76,7 +77,9 @@ def guess_layout(folder: Folder, images: str | None = None, masks: str | None = 
             pairings.append(pairing)
     if not pairings:
         raise _nothing_pairs(folder, {pattern: found for pattern, found in files.items() if found}, images or masks)
-    best = max(sorted(pairings, key=lambda pairing: pairing.masks), key=lambda pairing: pairing.rank)
+    alike = [paths[pairing.masks] for pairing in pairings if pairing.alike]  # and so is any few of them
+    pairings = [replace(p, alike=any(paths[p.masks] <= found for found in alike)) for p in pairings]
+    best = max(sorted(pairings, key=lambda p: p.masks), key=lambda p: (p.photos, not p.alike, p.rank))
 
     paired = set(chain(*_pairs(files[best.images], files[best.masks])))
     words = {word for (word, _), path in files[best.images].items() if path in paired}
@@ -146,19 +149,11 @@ def _judge(
     alike = len(np.unique(regions)) > 1 and all_alike(regions, np.unique(regions))  # blank masks are often right
     odd = bool(_OTHER_WORDS.search(mask_name)) + bool(_OTHER_WORDS.search(image_name))
     exact = not any(found.lossy for found in labels)
-    fitness = (
-        not drawn,
-        not alike,
-        -odd,
-        len(pairs),
-        exact,
-        named,
-        bool(_IMAGE_WORDS.search(image_name)),
-        image_shades > 256,
-        -shades,
-    )
-    plainness = (-(images + masks).count("*"), -len(images + masks))
-    return _Pairing(images, masks, alike, shades < 3, fitness + plainness)
+    called_image = bool(_IMAGE_WORDS.search(image_name))
+    fitness = (-odd, len(pairs), exact, named, called_image, image_shades > 256, -shades)
+    painted = bool(re.search("colou?r|rgb", mask_name, re.I))
+    plainness = (not painted, -(images + masks).count("*"), -len(images + masks))
+    return _Pairing(images, masks, not drawn, alike, shades < 3, fitness + plainness)
 
 
 def _nothing_pairs(folder: Folder, files: dict[str, Files], chosen: str | None) -> UnitaxError:

@@ -1,5 +1,7 @@
 """Telling a mask from a photograph by its pixels."""
 
+import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,6 +11,7 @@ from unitax.core.errors import UnitaxError
 from unitax.data.check import evenly
 from unitax.data.dataset import Frame
 from unitax.data.images import AlphaMatters, image_size, pack, read_image, read_mask
+from unitax.data.patterns import without_extension
 from unitax.data.plausibility import miniature
 
 _MOST_SHADES = 64  # with more, a mask must show itself by its flat areas
@@ -52,6 +55,27 @@ def look_at(path: str) -> Look:
     return Look(shades + (values.ndim == 3) / 2, busy, False, regions)
 
 
+def by_products(lonely: list[Frame], paired: list[Frame]) -> set[str]:
+    """Of images without a mask, those such as a_color or a_overlay that lie among the masks, and are no frames.
+
+    A frame with a second mask, such as a_mask_1, is among them too, since its first mask lacks some labels.
+    """
+    homes = {os.path.dirname(frame.mask) for frame in paired}
+    beside = [frame for frame in lonely if os.path.dirname(frame.image) in homes]
+    if not beside:
+        return set()
+    keys, masks = {frame.key for frame in paired}, {without_extension(frame.mask): frame.key for frame in paired}
+    photos = not all(look_at(frame.image).drawn for frame in evenly(paired, 3))
+    found = set()
+    for frame in beside:
+        if re.sub(r"([_\-. ]+[A-Za-z]{3,}){1,2}$", "", frame.key) in keys or (photos and look_at(frame.image).drawn):
+            found.add(frame.key)
+            first = re.sub(r"[_\- ]*\(?\d+\)?$", "", without_extension(frame.image))
+            if first in masks and "mask" in os.path.basename(first).lower():
+                found.add(masks[first])
+    return found
+
+
 def masks_follow_stored_pixels(frames: list[Frame]) -> bool:
     """Whether the photos that EXIF data turns on their side have masks that are not turned."""
     votes = []
@@ -73,4 +97,6 @@ def black_and_white_jpeg(path: str) -> np.ndarray | None:
         return None
     sample = image[:: max(1, len(image) // 256)]
     between = (sample > _RINGING) & (sample < 255 - _RINGING)
-    return image.max(2) if np.ptp(sample, axis=2).max() <= _RINGING and between.mean() < 0.05 else None
+    pure = (sample < 2) | (sample > 250)  # ids such as 3 and 7 would look black too
+    is_grey = np.ptp(sample, axis=2).max() <= _RINGING
+    return image.max(2) if is_grey and between.mean() < 0.05 and pure.mean() > 0.5 else None

@@ -20,9 +20,7 @@ NEAR = 3  # colours this close, in different files, are one colour that two prog
 
 
 def color_rows(values: Values, masks: list[Values], listed: list[Listed], notes: list[str]) -> list[Row]:
-    thin = values.colors.keys() - values.solid  # smoothing makes many such colours, so one or two are thin lines
-    thin = {color for color in thin if len(thin) < 3 and sum(color in one.colors for one in masks) > len(masks) / 2}
-    present = {unpack(color) for color in values.solid | thin}
+    present = {unpack(color) for color in _drawn_colors(values, masks)}
     if len(present) == 2 and BLACK in present and listed and not any(entry.color for entry in listed):
         things = [entry for entry in listed if not is_background(entry.name)]
         if len(things) == 1:
@@ -52,11 +50,20 @@ def color_rows(values: Values, masks: list[Values], listed: list[Listed], notes:
     return rows
 
 
+def _drawn_colors(values: Values, masks: list[Values]) -> set[int]:
+    """Without the blends on smoothed edges. Those are many, so one or two colours that fill no area are thin lines."""
+    thin = values.colors.keys() - values.solid.keys()
+    if len(thin) > max(2, len(values.solid)):  # then a blend may fill a few pixels by chance
+        return {color for color, inside in values.solid.items() if inside >= max(10, values.colors[color] / 20)}
+    common = {color for color in thin if len(thin) < 3 and sum(color in one.colors for one in masks) > len(masks) / 2}
+    return values.solid.keys() | common
+
+
 def _are_twins(one: Color, other: Color, masks: list[Values]) -> bool:
     if max(abs(a - b) for a, b in zip(one, other, strict=True)) > NEAR or max(one) < BRIGHT:
         return False
     both = {int(pack(np.array(color))) for color in (one, other)}
-    return not any(both <= mask.solid for mask in masks)
+    return not any(both <= mask.solid.keys() for mask in masks)
 
 
 def id_rows(pixels: Counter[int], palette: set[tuple[int, int]], names: ClassList, notes: list[str]) -> list[Row]:

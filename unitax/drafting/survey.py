@@ -28,7 +28,7 @@ class Values:
     flat: Counter[int] = field(default_factory=Counter)  # of the greys: inside an area
     sloped: Counter[int] = field(default_factory=Counter)  # of the greys: between a darker and a brighter pixel
     colors: Counter[int] = field(default_factory=Counter)
-    solid: set[int] = field(default_factory=set)  # colours that fill an area somewhere, as smoothed edges never do
+    solid: Counter[int] = field(default_factory=Counter)  # of the colours: inside an area, as edges seldom are
     palette: set[tuple[int, int]] = field(default_factory=set)  # (index, colour)
     colored: bool = False  # has three channels that differ
     lossy: bool = False
@@ -94,7 +94,7 @@ def _values(stored: np.ndarray, palette: np.ndarray | None, opaque: np.ndarray |
         corner = colors[:-1, :-1]
         filled = (corner == colors[1:, :-1]) & (corner == colors[:-1, 1:]) & (corner == colors[1:, 1:])
         found.colors = count(colors)
-        found.solid = set(count(corner, filled)) & found.colors.keys()
+        found.solid = count(corner, filled) & found.colors
         if found.colored or palette is None:
             return found
         found.palette = {(index, int(pack(palette[index]))) for index in found.ids if index < len(palette)}
@@ -105,7 +105,7 @@ def _values(stored: np.ndarray, palette: np.ndarray | None, opaque: np.ndarray |
     else:
         found.greys = found.ids
         found.colors = Counter({grey * 0x010101: pixels for grey, pixels in found.ids.items() if 0 <= grey < 256})
-        found.solid = set(found.colors)
+        found.solid = found.colors
     if len(found.greys) > 2 and max(found.greys) >= BRIGHT:
         flat, sloped = relief(plane)
         found.flat, found.sloped = count(plane, flat), count(plane, sloped)
