@@ -218,3 +218,14 @@ def test_boxes_are_refused_unless_there_are_masks_too(init, tmp_path):
     assert init()[0].card.layouts[0].masks == "masks/*"
     shutil.rmtree(tmp_path / "yard/masks")
     assert "only boxes" in init(fails=True)
+
+
+def test_a_yolo_image_without_labels_shows_nothing(init, tmp_path):
+    (tmp_path / "yard/labels").mkdir(parents=True)
+    for n in range(4):
+        save(tmp_path / f"yard/images/f{n}.jpg", photo(n))
+        (tmp_path / f"yard/labels/f{n + 1}.txt").write_text(f"{n % 2} 0.1 0.1 0.9 0.1 0.{n} 0.8")
+    (tmp_path / "names.txt").write_text("cat\ndog")
+    dataset, _ = init("--classes", tmp_path / "names.txt")
+    shown = [set(np.unique(labels)) - {"background"} for labels in named_labels(dataset)]
+    assert shown == [set(), {"cat"}, {"dog"}, {"cat"}] and dataset.card.skip == ("f4",)

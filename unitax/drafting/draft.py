@@ -14,7 +14,7 @@ from unitax.core.progress import SILENT, Progress
 from unitax.core.schema import validate
 from unitax.core.words import bare
 from unitax.core.yamlfile import dump_yaml, inline_yaml
-from unitax.data.card import Card, read_card
+from unitax.data.card import SHAPES, Card, read_card
 from unitax.data.dataset import Dataset, Frame, SplitIndex
 from unitax.drafting.classlist import Listed, read_class_list
 from unitax.drafting.classtable import class_table
@@ -172,7 +172,7 @@ def _skip_unpaired(card: _Card) -> None:
         if split != "train" and not index.frames:
             del card.keys["splits"][split]
             card.notes.append(f"the split '{split}' is not used, as none of its images has labels.")
-    if "no_mask" not in card.keys:
+    if card.keys["layouts"][0].get("encoding") not in SHAPES:  # each tool has its own rule for those
         _skip_images_without_masks(card)
     card.skip(
         {split: index.unpaired for split, index in card.indexes().items()}, "files with no partner, or with several,"
@@ -230,7 +230,7 @@ def _class_list(card: _Card, choices: Choices, mask: str) -> tuple[Path | None, 
         else card.folder.class_list(card.notes)
     ):
         return found
-    if re.search(r"/VOC20(0[7-9]|1[0-2])/SegmentationClass\w*/", mask) and "voc" in bundled("datasets"):
+    if re.search(r"/VOC20(0[7-9]|1[0-2])/SegmentationClass\w*/", mask):
         card.notes.append("the classes are Pascal VOC's, going by the folders. The official data needs no card: 'voc'.")
         return None, [Listed(entry.name, entry.ids[0]) for entry in read_card("voc").table if entry.scored]
     card.notes.append(
