@@ -1,8 +1,7 @@
 """unitax relabel and audit-labels"""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 from typer import Option, Typer
 
@@ -14,24 +13,22 @@ _LISTED = 10  # frames that the audit prints
 app = Typer()
 
 
-class Format(StrEnum):
-    masks = "masks"
-    coco = "coco"
-    cvat = "cvat"
-
-
 @app.command()
 def relabel(
     run: shared.RunFolder,
     to: Annotated[str, Option(metavar="NAME|CARD.yaml|universal", help="Whose classes to write.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")],
-    datasets: Annotated[str | None, Option(metavar="OLD.yaml", help="The dataset whose labels to upgrade.")] = None,
+    datasets: Annotated[
+        str | None, Option(metavar="LIST", help="Whose labels to upgrade; several each get a folder.")
+    ] = None,
     images: Annotated[Path | None, Option(metavar="FOLDER|VIDEO", help="Frames without labels instead.")] = None,
-    format: Annotated[Format, Option(help="A dataset of masks, COCO JSON, or a zip for CVAT.")] = Format.masks,
+    format: Annotated[str, Option(metavar="NAME", help="masks (a dataset to train on), coco or cvat.")] = "masks",
     name: Annotated[str | None, Option("--name", metavar="NAME", help="Of the result: else as --to.")] = None,
     split: Annotated[str | None, Option(metavar="LIST", help="Only these splits of the dataset.")] = None,
     min_confidence: Annotated[float, Option(metavar="P", help="Leave pixels void that are less sure (0 to 1).")] = 0,
     fill_void: Annotated[bool, Option("--fill-void", help="Also label the pixels that were void.")] = False,
+    every: Annotated[int, Option(metavar="N", min=1, help="With --images, only each Nth frame.")] = 1,
+    like: Annotated[str | None, Option(metavar="DATASET", help="Read --images as this dataset's are read.")] = None,
     flip: shared.Flip = False,
     scales: shared.Scales = None,
     window: shared.Window = None,
@@ -50,38 +47,61 @@ def relabel(
         raise UnitaxError("Pass either --datasets OLD.yaml, or --images with a folder or a video.")
     if images and split:
         raise UnitaxError("--split chooses among a dataset's splits. Leave it out with --images.")
+    if datasets and (every > 1 or like):
+        raise UnitaxError("--every and --like are for --images. A dataset's card says which frames it has.")
     if not 0 <= min_confidence <= 1:
         raise UnitaxError(f"--min-confidence is a probability from 0 to 1, such as 0.8, but got {min_confidence:g}.")
     options, segmenter = shared.options_from(flip, scales, window), shared.segmenter_from(run, device, taxonomy, model)
     import shlex
 
     from unitax.cli.output import Terminal, say, say_table
-    from unitax.core.names import split_commas
+    from unitax.core.names import choose, split_commas
     from unitax.core.outputs import Outputs
+    from unitax.data.writers.base import Format
     from unitax.data.writers.convert import labelled_frames
-    from unitax.discovery import relabel as job
+    from unitax.discovery.relabel import RelabelJob, Relabeller
     from unitax.discovery.review import FLOW_HEADER
-    from unitax.discovery.targets import target_for
+    from unitax.discovery.targets import is_universal, targets_for
     from unitax.discovery.unlabelled import unlabelled
+    from unitax.inference.inputs import ImageReader
 
-    progress, outputs, target = Terminal(), Outputs(out, "relabel", force), target_for(segmenter.space, to, name)
+    space, progress, outputs = segmenter.space, Terminal(), Outputs(out, "relabel", force)
+    form = choose(format, {name: name for name in get_args(Format)}, "format")
+    sources = space.open(datasets, data_root) if datasets else []
+    several = len(sources) > 1
+    names = [f"{source.name}_{name or Path(to).stem}" for source in sources] if several else [name]
+    targets, meanings = targets_for(space, to, names)
+    meanings_file = out / "meanings" / "taxonomy.yaml" if meanings and form != "cvat" else None
+    outputs.claim([meanings_file] if meanings_file else [])
+
+    work, fault = [], ""
     if images:
-        source, frames = unlabelled(images, target, outputs, progress)
-    else:
-        source = shared.only_one(segmenter.space.open(datasets, data_root), "relabel")
+        like = like or (None if is_universal(to) else to)
+        reader = ImageReader(space, space.open([like])[0] if like else None)
+        source, frames, fault = unlabelled(images, reader, outputs, every, progress)
+        work.append((source, frames))
+    for source in sources:
         frames = {part: source.labelled_frames(part, progress) for part in split_commas(split or "")}
-        frames = frames or labelled_frames(source, progress)
-    relabeller = job.Relabeller(segmenter, source, target, min_confidence, fill_void, options)
-    for line in relabeller.caveats():
-        progress.notice(line)
-    result = job.relabel(relabeller, frames, outputs, format.value, progress)
+        work.append((source, frames or labelled_frames(source, progress)))
+    jobs = []
+    for (source, frames), target in zip(work, targets, strict=True):
+        relabeller = Relabeller(segmenter, source, target, min_confidence, fill_void, options)
+        own = Outputs(out / source.name, "relabel", force) if several else outputs
+        jobs.append(RelabelJob(relabeller, frames, own, form))
 
-    say_table(FLOW_HEADER, (flow.cells() for flow in result.flows), left=3)
-    resumed = f", of which {result.resumed:,} were done before" if result.resumed else ""
-    say(f"\nWrote {result.path}: {result.frames:,} frames{resumed}.")
-    say(f"{result.page} and review.csv beside it put the least certain frames first.")
-    if result.meanings:
-        say(f"Train on it with --taxonomy {shlex.quote(str(result.meanings))}.")
+    for job in jobs:
+        for line in job.relabeller.caveats():
+            progress.notice(line)
+        result = job.run(progress)
+        say_table(FLOW_HEADER, (flow.cells() for flow in result.flows), left=3)
+        resumed = f", of which {result.resumed:,} were done before" if result.resumed else ""
+        say(f"\nWrote {result.path}: {result.frames:,} frames{resumed}.")
+        say(f"{result.page} and review.csv put the least certain frames first." + ("\n" if several else ""))
+    if meanings_file:
+        outputs.write(meanings_file, meanings)
+        say(f"Train with --taxonomy {shlex.quote(str(meanings_file))}")
+    if fault:
+        raise UnitaxError(fault)
 
 
 @app.command()

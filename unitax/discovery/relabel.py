@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +24,6 @@ from unitax.inference.options import PLAIN, Options
 from unitax.inference.segmenter import Segmenter
 from unitax.models.contract import tensors_of
 
-MEANINGS = "meanings/taxonomy.yaml"
 Loaded = tuple[np.ndarray | None, np.ndarray | None]  # a frame's image if the model must see it, and its old rows
 
 
@@ -124,55 +122,43 @@ class Relabeller:
 @dataclass(frozen=True)
 class Result:
     path: Path  # the card, or the zip
-    meanings: Path | None  # the taxonomy to train with, if the model's does not know the dataset
     page: Path
     frames: int
     resumed: int  # frames that an earlier call had written
     flows: list[Flow]
-    caveats: list[str]
 
 
-def relabel(
-    relabeller: Relabeller,
-    frames: Mapping[str, Sequence[Frame]],
-    outputs: Outputs,
-    format: Format = "masks",
-    progress: Progress = SILENT,
-) -> Result:
-    """Write the frames of each split, a page and a list to review them by, and meanings if they are needed."""
-    source, target, out = relabeller.source, relabeller.target, outputs.folder
-    home = out.resolve()
-    for frame in (frame for some in frames.values() for frame in some if frame.mask):
-        if Path(frame.mask).is_relative_to(home) or Path(frame.mask).resolve().is_relative_to(home):
-            raise UnitaxError(f"{out} holds the old labels, such as {frame.mask}. Choose another --out.")
-    card = target.card.changed(labelled_by=relabeller.labelled_by())
-    review = Review(outputs, source.card if relabeller.has_labels else None, card)
-    meanings = out / MEANINGS if target.taxonomy and format != "cvat" else None
-    outputs.claim([meanings] if meanings else [])
-    writer = WRITERS[format](outputs, card, source, frames, relabeller.identity())
+class RelabelJob:
+    """Writes the frames of each split, and a page and a list to review them by. Making it refuses; `run` works."""
 
-    written = 0
-    for split, some in frames.items():
-        pending = {frame.key for frame in writer.pending(split)}
-        todo = [frame for frame in some if frame.key in pending or not review.has(split, frame)]
-        loaded = progress.map(f"Relabelling {split}", relabeller.load, todo, relabeller.segmenter.readers)
-        for content, frame in zip(loaded, todo, strict=True):
-            result = relabeller.decide(*content)
-            review.add(split, frame, result)  # first, so that a frame that is done has its note
-            writer.add(split, frame, result.rows)
-        written += len(todo)
-    path = writer.finish()
-    if meanings:
-        outputs.write(meanings, target.meanings_text())
+    def __init__(
+        self, relabeller: Relabeller, frames: Mapping[str, Sequence[Frame]], outputs: Outputs, format: Format = "masks"
+    ) -> None:
+        self.relabeller, self.frames, source = relabeller, frames, relabeller.source
+        home = outputs.folder.resolve()
+        for mask in {frame.mask for some in frames.values() for frame in some if frame.mask}:
+            if Path(mask).is_relative_to(home) or Path(mask).resolve().is_relative_to(home):
+                raise UnitaxError(f"{outputs.folder} holds the old labels of {source.name}. Choose another --out.")
+        card = relabeller.target.card.changed(labelled_by=relabeller.labelled_by())
+        self.review = Review(outputs, source.card if relabeller.has_labels else None, card)
+        self.writer = WRITERS[format](outputs, card, source, frames, relabeller.identity())
 
-    notes, pixels = review.read(frames)
-    flows, caveats = relabeller.flows(pixels), relabeller.caveats()
-    review.write(notes, flows, caveats, partial(_again, relabeller))
-    return Result(path, meanings, review.page, len(notes), len(notes) - written, flows, caveats)
-
-
-def _again(relabeller: Relabeller, frame: Frame) -> Relabelled:
-    return relabeller.decide(*relabeller.load(frame))
+    def run(self, progress: Progress = SILENT) -> Result:
+        relabeller, review, written = self.relabeller, self.review, 0
+        for split, frames in self.frames.items():
+            pending = {frame.key for frame in self.writer.pending(split)}
+            todo = [frame for frame in frames if frame.key in pending or not review.has(split, frame)]
+            loaded = progress.map(f"Relabelling {split}", relabeller.load, todo, relabeller.segmenter.readers)
+            for content, frame in zip(loaded, todo, strict=True):
+                result = relabeller.decide(*content)
+                review.add(split, frame, result)  # first, so that a frame that is done has its note
+                self.writer.add(split, frame, result.rows)
+            written += len(todo)
+        path = self.writer.finish()
+        notes, pixels = review.read(self.frames)
+        flows = relabeller.flows(pixels)
+        review.write(notes, flows, relabeller.caveats(), lambda frame: relabeller.decide(*relabeller.load(frame)))
+        return Result(path, review.page, len(notes), len(notes) - written, flows)
 
 
 def _how(choice: Choice) -> str:

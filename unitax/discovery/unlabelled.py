@@ -1,30 +1,81 @@
-"""A folder of images as a dataset without labels, for `relabel --images`."""
+"""A folder of images or a video as a dataset without labels, for `relabel --images`."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from unitax.core.errors import UnitaxError
+from unitax.core.files import read_file
 from unitax.core.outputs import Outputs
 from unitax.core.progress import SILENT, Progress
 from unitax.data.card import Card
 from unitax.data.dataset import Dataset, Frame
+from unitax.data.images import encode
 from unitax.data.patterns import images_below
-from unitax.discovery.targets import PLAIN_LAYOUT, Target
+from unitax.data.pixels import Pixels
+from unitax.discovery.targets import PLAIN_LAYOUT
+from unitax.inference.inputs import ImageReader
+from unitax.inference.video import Video, is_video
 
-SPLIT = "train"
+_SPLIT = "train"
+
+
+class Unlabelled(NamedTuple):
+    dataset: Dataset
+    frames: dict[str, list[Frame]]
+    fault: str = ""  # why a video ended early
 
 
 def unlabelled(
-    images: Path, target: Target, outputs: Outputs, progress: Progress = SILENT
-) -> tuple[Dataset, dict[str, list[Frame]]]:
-    """The images are read and reduced as the target's own would be."""
-    folder = images.expanduser().resolve()
-    if outputs.folder.resolve().is_relative_to(folder):
+    images: Path, reader: ImageReader, outputs: Outputs, every: int = 1, progress: Progress = SILENT
+) -> Unlabelled:
+    """Each `every`-th frame. Those of a video are first written as files, so that the result can be trained on."""
+    path = images.expanduser()
+    if is_video(path) and not path.is_dir():
+        folder = outputs.folder / "images" / _SPLIT
+        keys, fault = _extract(Video(path), every, reader, outputs, folder, progress)
+        dataset = _dataset(folder, reader, None)
+        return Unlabelled(dataset, {_SPLIT: [frame for frame in dataset.frames(_SPLIT) if frame.key in keys]}, fault)
+    if not path.is_dir():
+        raise UnitaxError(f"{images} is neither a folder nor a video. Give --images one of those.")
+    if outputs.folder.resolve().is_relative_to(path.resolve()):
         raise UnitaxError(
-            f"{outputs.folder} lies in {images}, so its masks would be taken for images. Choose another --out."
+            f"{outputs.folder} lies in {images}, so masks would be taken for images. Choose another --out."
         )
-    if not images_below(folder):
+    if not images_below(path):
         raise UnitaxError(f"There are no images in {images}.")
-    data = target.card.model_dump(mode="json", include={"classes", "pixels", "fixed_scale"})
-    data |= PLAIN_LAYOUT | {"name": target.labels.name, "splits": {SPLIT: {"images": "**/*"}}}
-    dataset = Dataset(Card.model_validate(data), folder)
-    return dataset, {SPLIT: dataset.frames(SPLIT, progress)}
+    dataset = _dataset(path, reader, reader.pixels)
+    return Unlabelled(dataset, {_SPLIT: dataset.frames(_SPLIT, progress)[::every]})
+
+
+def _dataset(folder: Path, reader: ImageReader, pixels: Pixels | None) -> Dataset:
+    """It takes the name of the dataset that it is like, by which the model knows the working size."""
+    like = reader.dataset and reader.dataset.card
+    data = PLAIN_LAYOUT | {"splits": {_SPLIT: {"images": "**/*"}}, "classes": [{"id": 0, "name": "unknown"}]}
+    facts = {"name": like.name, "fixed_scale": like.fixed_scale} if like else {"name": "images"}
+    return Dataset(Card.model_validate(data | facts | {"pixels": pixels}), folder.resolve())
+
+
+def _extract(
+    video: Video, every: int, reader: ImageReader, outputs: Outputs, folder: Path, progress: Progress
+) -> tuple[set[str], str]:
+    """The keys of the frames, and why they are not all."""
+    keys: set[str] = set()
+    frames = video.frames(every)
+    with progress.task(f"Reading {video.path.name}") as update:
+        while True:
+            try:
+                frame = next(frames)
+            except StopIteration:
+                return keys, ""
+            except UnitaxError as error:
+                if not keys:
+                    raise
+                return keys, str(error)
+            path = folder / f"{video.path.stem.lstrip('.')}_{frame.number:06}.jpg"
+            content = encode(reader.array(frame.pixels, video.path), ".jpg")
+            if not path.is_file() or read_file(path) != content:  # an untouched file is not labelled again
+                if path.exists() and not outputs.force:  # its mask may have been corrected since
+                    raise UnitaxError(f"{path} is a frame of another video. Choose another --out, or pass --force.")
+                outputs.write(path, content, durable=False)
+            keys.add(path.stem)
+            update(min(1, (frame.number + 1) / max(video.count, 1)), f"{len(keys)} frames")
