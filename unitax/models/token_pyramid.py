@@ -12,6 +12,7 @@ from unitax.models.vit import TOKEN_STRIDE
 
 # Adam moves every weight at the same rate, so a classifier on this many channels would overshoot without it.
 _CLASSIFIER_GAIN = 0.3
+_STATISTICS_STEPS = 50  # how many steps the tokens' running statistics remember
 
 
 class TokenPyramid(SegmentationModel):
@@ -27,7 +28,7 @@ class TokenPyramid(SegmentationModel):
         super().__init__(encoder, stride)
         channels = [sum(encoder.channels), *[encoder.channels[-1]] * (encoder.levels - 1)]
         fine = max(1, width // 2)
-        self.norms = nn.ModuleList(nn.BatchNorm2d(count, affine=False) for count in channels)
+        self.norms = nn.ModuleList(_Standardise(count) for count in channels)
         self.classifiers = nn.ModuleList(nn.Conv2d(count, num_classes, 1, bias=False) for count in channels)
         for weight in self.classifiers.parameters():
             nn.init.zeros_(weight)
@@ -64,6 +65,32 @@ class TokenPyramid(SegmentationModel):
 
     def per_class(self) -> list[str]:
         return [name for name, _ in self.named_parameters() if name.startswith(("classifiers.", "head."))]
+
+
+class _Standardise(nn.Module):
+    """Evens out the channels, of which a ViT has a few huge ones, by running statistics even in training.
+
+    A batch's own mean, which batch norm takes away, is much of what a few crops show.
+    """
+
+    running_mean: Tensor
+    running_var: Tensor
+    steps: Tensor
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.register_buffer("running_mean", torch.zeros(channels))
+        self.register_buffer("running_var", torch.ones(channels))
+        self.register_buffer("steps", torch.zeros(()))
+
+    def forward(self, maps: Tensor) -> Tensor:
+        if self.training:
+            with torch.no_grad():
+                share = 1 / self.steps.add_(1).clamp(max=_STATISTICS_STEPS)
+                self.running_mean.lerp_(maps.mean((0, 2, 3), dtype=share.dtype), share)
+                self.running_var.lerp_((maps - self.running_mean[:, None, None]).square().mean((0, 2, 3)), share)
+        # The copies let the statistics move on before this pass's gradient is taken.
+        return functional.batch_norm(maps, self.running_mean.clone(), self.running_var.clone())
 
 
 def _enlarge(maps: Tensor, factor: int) -> Tensor:
