@@ -43,6 +43,7 @@ class Config(Record):
     final_learning_rate: NonNegativeFloat = 6e-6
     fine_tuning_factor: PositiveFloat = 1  # scales both rates; `--init` lowers it by itself
     warmup: float = Field(default=0, ge=0, lt=1)  # a share of the run
+    plateau: float = Field(default=0, ge=0, lt=1)  # the share of the run before the rate begins to fall
     weight_decay: NonNegativeFloat = 1e-4
     decoupled_decay: bool = False
     pretrained_factor: NonNegativeFloat = 0.25

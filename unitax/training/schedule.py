@@ -62,8 +62,9 @@ def stage_at(config: Config, done: float) -> int:
 
 
 def rate_at(config: Config, done: float) -> float:
-    """Cosine annealing, under a linear ramp during the warm-up."""
-    cosine = (1 + math.cos(math.pi * done)) / 2
+    """Cosine annealing after the plateau, under a linear ramp during the warm-up."""
+    annealed = max(0, done - config.plateau) / (1 - config.plateau)
+    cosine = (1 + math.cos(math.pi * annealed)) / 2
     rate = config.final_learning_rate + (config.learning_rate - config.final_learning_rate) * cosine
     rate *= config.fine_tuning_factor
     return rate * min(1, 0.05 + done / config.warmup) if config.warmup else rate
