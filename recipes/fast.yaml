@@ -4,6 +4,7 @@ model: {name: swiftnet_pyramid, backbone: convnext_atto.d2_in1k, levels: 2, widt
 stages:  # many small crops learn fastest; larger ones then teach the context that whole images give
   - {steps: 3000, crop: 128, batch_size: 14, scale: [0.6, 1.3]}
   - {steps: 2000, crop: 224, batch_size: 6, scale: [0.6, 1.3]}
+working_size: 384
 
 learning_rate: 4.0e-3
 pretrained_factor: 0.06
