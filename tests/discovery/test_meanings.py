@@ -94,7 +94,10 @@ def test_names_alone_draft_and_link_two_generations(cli, tmp_path):
         "--out",
         tmp_path / "t.yaml",
     )
-    cli(*command)
+    printed = " ".join(cli(*command).out.split())
+    assert "old becomes in new falls into background" in printed and "Fork lifts forklift (fork_lifts)" in printed
+    held = unitax.compile_taxonomy(tmp_path / "t.yaml", "old,new").datasets
+    assert {*held["old"]["Vehicle"]} == {*held["new"]["car"], *held["new"]["Trucks"]}
     assert relations(tmp_path / "t.yaml", "old,new") >= {
         ("new/car", "old/Vehicle", "subset"),
         ("new/Trucks", "old/Vehicle", "subset"),

@@ -7,6 +7,7 @@ import yaml
 
 import unitax
 from unitax import UnitaxError
+from unitax.core.files import bundled
 from unitax.core.yamlfile import dump_yaml
 from unitax.data.meanings import chosen_classes
 from unitax.taxonomy.compiler import partition
@@ -59,10 +60,9 @@ def test_the_slides_examples_hold():
 
 def test_every_declared_concept_is_used_and_only_chosen_datasets_decide():
     everything = unitax.compile_taxonomy("all")
-    assert {concept for universal in everything.classes for concept in universal.concepts} == set(
-        read_source("all").concepts
-    )
-    assert len(everything.datasets) == 10
+    used = {concept for universal in everything.classes for concept in universal.concepts if "/" not in concept}
+    assert used == set(read_source("all").concepts)
+    assert set(everything.datasets) == set(bundled("datasets"))
     assert unitax.compile_taxonomy("rvc", ["KITTI"]).datasets["kitti"]["car"] == ("car",)
 
 

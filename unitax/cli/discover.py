@@ -14,7 +14,7 @@ app = Typer()
 
 @app.command()
 def suggest_taxonomy(
-    datasets: shared.Datasets,
+    datasets: Annotated[str, Option(metavar="LIST", help="Comma-separated cards or names, the oldest labels first.")],
     out: Annotated[Path, Option(metavar="FILE.yaml", help="The taxonomy to write.")],
     run: Annotated[Path | None, Argument(metavar="[RUN]", help="Without one, only names are compared.")] = None,
     taxonomy: Annotated[str | None, Option(metavar="FILE", help="What to extend: else the run's, or 'all'.")] = None,
@@ -26,7 +26,8 @@ def suggest_taxonomy(
     force: shared.Force = False,
 ) -> None:
     """Draft the meanings of a new dataset's classes."""
-    from unitax.cli.output import Terminal, say
+    from unitax.cli.output import Terminal, say, say_table
+    from unitax.core.names import join_names
     from unitax.core.outputs import claim_file
     from unitax.data.dataset import open_datasets
     from unitax.discovery.evidence import gather_evidence
@@ -47,8 +48,13 @@ def suggest_taxonomy(
     proposal = suggest(base, [dataset.card for dataset in chosen], evidence)
     outputs.write(out, proposal_text(proposal, out))
     lines = [line for lines in proposal.datasets.values() for line in lines]
-    say(f"Wrote {out}: {len(lines)} meanings, of which {sum(bool(line.doubt) for line in lines)} are marked CHECK.")
-    say(f"Read it, then train with --taxonomy {out}.")
+    for transitions in proposal.transitions():
+        say_table(*transitions.table(), left=3)
+        say()
+    say(f"Wrote {out}: {len(lines)} meanings, {sum(bool(line.doubt) for line in lines)} of them marked CHECK.")
+    if proposal.concepts:
+        say(f"Nothing known fits these, so they are new concepts: {join_names(proposal.concepts)}.")
+    say(f"Answer each CHECK and read the rest, then train with --taxonomy {out}.")
 
 
 @app.command()

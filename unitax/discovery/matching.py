@@ -1,177 +1,216 @@
-"""Deciding which concepts each class of a new dataset holds, from a model's evidence and from names.
+"""Deciding which concepts each class of a new dataset holds, from a model's evidence and from names."""
 
-Two shares describe a label and a universal class: *share*, the part of the label's pixels that are seen as the class,
-and *purity*, the part of the class's pixels that lie in the label.
-"""
-
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from unitax.core.names import join_names
-from unitax.core.words import GROUPS, bare, is_background, is_numbered, is_void, nearly
+from unitax.core.words import is_background, is_numbered, is_void
 from unitax.data.card import Card
 from unitax.discovery.evidence import Evidence
-from unitax.taxonomy.resolve import DatasetClass
+from unitax.discovery.ownership import HARDLY, LEAST_PIXELS, MOST, NEARLY_ALL, Ownership
+from unitax.discovery.vocabulary import Named, Vocabulary
 from unitax.taxonomy.source import OTHER
 
-_LEAST_PIXELS = 30
-_LEAST_SHARE = 0.005
-_NAME_BONUS = 4
-_PART_SHARE = 0.6  # of a label that has no class of its own, for it to be a part of someone else's
-_CLEAN = 0.9  # the share of two labels that must be explained before they may split a class between them
+# Where its classes cover less of a label than this, it is something else. A name that fits nothing says so too.
+_LEAST_COVERED, _LEAST_COVERED_IF_NAMED = 0.05, 0.25
+# A meaning is taken on trust if it covers this much of its label, and the mean of that and its purity is this high.
+_TRUSTED_COVER, _TRUSTED_TIE = 0.25, 0.35
+_MENTIONED = 0.05  # the least share that a comment names
 
 
-@dataclass
+@dataclass(eq=False)
 class Match:
     """One class's meaning in the making. With nothing in it, the class needs a new concept."""
 
     name: str
+    named: Named = field(default_factory=Named)
     special: Literal["ignore", "rest"] | None = None
     concepts: list[str] = field(default_factory=list)
     parts: list[str] = field(default_factory=list)  # the concepts that it has a part of
     profile: np.ndarray | None = None  # its shares of the universal classes
-    reason: str = ""
-    doubt: str = ""
+    covered: float = 0  # the share of its pixels that the model sees as `concepts` and `parts`
+    looks_like: tuple[str, float] = ("", 0)  # the universal class with the largest share
+    reasons: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)  # the classes of other cards that it has gained concepts from
+    questions: list[str] = field(default_factory=list)  # what a person must decide
 
 
-class Vocabulary:
-    """What names mean in the datasets that a taxonomy has."""
+class CardMatch:
+    """A match for each row of a card. No concept is given to two of them."""
 
-    def __init__(self, classes: Sequence[DatasetClass], concepts: Sequence[str]) -> None:
-        votes: dict[str, Counter[tuple[str, ...]]] = {}
-        for held in classes:
-            if held.ranks and OTHER not in held.ranks and not is_numbered(held.name):
-                votes.setdefault(bare(held.name), Counter())[tuple(held.ranks)] += 1
-        self.meanings = {
-            word: known for word, group in GROUPS.items() if (known := tuple(c for c in group if c in concepts))
+    def __init__(self, card: Card, vocabulary: Vocabulary, evidence: Evidence | None) -> None:
+        self.card, self.vocabulary, self.evidence = card, vocabulary, evidence
+        self.matches = [Match(entry.name) for entry in card.table]
+        for match, entry in zip(self.matches, card.table, strict=True):
+            says_nothing = is_numbered(entry.name) or is_background(entry.name)
+            if is_void(entry.name) or card.void in entry.ids or (not entry.scored and says_nothing):
+                match.special, match.reasons = "ignore", ["void in the card or by its name"]
+            elif is_background(entry.name) and not self.rest:
+                match.special, match.reasons = "rest", ["a background by its name"]
+            else:
+                match.named = vocabulary.look_up(match.name)
+        self.classes = evidence.taxonomy.classes if evidence else ()
+        self.column = {
+            concept: c for c, u in enumerate(self.classes) if OTHER not in u.concepts for concept in u.concepts
         }
-        self.meanings |= {bare(concept): (concept,) for concept in concepts if not is_numbered(concept)}
-        self.meanings |= {word: counts.most_common(1)[0][0] for word, counts in votes.items()}
+        if evidence:
+            self.pixels = evidence.pixels * np.array([[match.special != "ignore"] for match in self.matches])
+            self._by_evidence()
+        self._by_names()
 
-    def look_up(self, name: str) -> tuple[tuple[str, ...], bool]:
-        """The concepts for a name, and whether it matched exactly."""
-        if is_numbered(name):
-            return (), False
-        if bare(name) in self.meanings:
-            return self.meanings[bare(name)], True
-        return self.meanings.get(nearly(name, self.meanings) or "", ()), False
+    @property
+    def things(self) -> list[Match]:
+        return [match for match in self.matches if not match.special]
 
+    @property
+    def rest(self) -> Match | None:
+        return next((match for match in self.matches if match.special == "rest"), None)
 
-def match_card(card: Card, vocabulary: Vocabulary, evidence: Evidence | None) -> list[Match]:
-    """A match for each row of the card. No concept is given to two of them."""
-    matches = [Match(entry.name) for entry in card.table]
-    for match, entry in zip(matches, card.table, strict=True):
-        if (
-            is_void(entry.name)
-            or card.void in entry.ids
-            or (not entry.scored and (is_numbered(entry.name) or is_background(entry.name)))
-        ):
-            match.special, match.reason = "ignore", "void in the card or by its name"
-        elif is_background(entry.name) and not any(other.special == "rest" for other in matches):
-            match.special, match.reason = "rest", "a background by its name"
-    named = [((), False) if match.special else vocabulary.look_up(match.name) for match in matches]
-    judged = _by_evidence(matches, named, evidence) if evidence else set()
-    _by_names(matches, named, judged, evidence)
-    return matches
+    def purity(self, concept: str, labels: Iterable[Match]) -> float | None:
+        """How much of what the model takes for a concept lies in these labels. None where it sees too little of it."""
+        if concept not in self.column or (pixels := self.pixels[:, self.column[concept]]).sum() < LEAST_PIXELS:
+            return None
+        return float(sum(pixels[self.matches.index(match)] for match in labels) / pixels.sum())
 
+    def holder(self, concept: str, least_purity: float) -> Match | None:
+        """The smallest label that has this much of what the model takes for a concept. Large ones catch strays."""
+        if concept not in self.column or (pixels := self.pixels[:, self.column[concept]]).sum() < LEAST_PIXELS:
+            return None
+        rows = np.flatnonzero(pixels >= least_purity * pixels.sum())
+        return self.matches[rows[self.pixels[rows].sum(1).argmin()]] if len(rows) else None
 
-def _by_evidence(matches: list[Match], named: list[tuple[tuple[str, ...], bool]], evidence: Evidence) -> set[str]:
-    """Give each universal class to at most one label. Returns the concepts on which the data has spoken."""
-    classes = evidence.taxonomy.classes
-    pixels = evidence.pixels * np.array([[match.special != "ignore"] for match in matches])
-    sizes = pixels.sum(1, keepdims=True)
-    share, purity = pixels / np.maximum(1, sizes), pixels / np.maximum(1, pixels.sum(0))
-    hinted = np.array(
-        [[exact and universal.concepts[0] in concepts for universal in classes] for concepts, exact in named]
-    )
+    def add_parts(self, parts: Mapping[str, Sequence[str]]) -> None:
+        """Let the known parts of a concept go with it, unless another label holds them."""
+        held = {concept for match in self.things for concept in match.concepts}
+        for match in self.things:
+            for concept in match.concepts:  # which grows, since parts nest
+                free = [part for part in parts.get(concept, ()) if part not in held]
+                match.concepts += free
+                held.update(free)
 
-    # Every large label leaks a little into every class, so a label's size is partly discounted.
-    owners = (pixels / np.maximum(1, sizes) ** 0.35 * np.where(hinted, _NAME_BONUS, 1)).argmax(0)
-    stands_out = (purity >= 0.5) | ((purity >= 0.15) & (purity >= 4 * sizes / max(1, sizes.sum()))) | hinted
-    is_best = share == share.max(1, keepdims=True)
-    owned = (owners == np.arange(len(matches))[:, None]) & (pixels >= _LEAST_PIXELS)
-    owned &= (stands_out & (share >= _LEAST_SHARE)) | (is_best & (share >= _PART_SHARE))
-
-    # The model's own background is no thing: it makes a label a background too, or shows that the label is new.
-    things = np.array([OTHER not in universal.concepts for universal in classes])
-    backgrounds = (owned & ~things & is_best).any(1)
-    owned &= things
-
-    # Where two well-explained labels both fill much of a class, each is given a part of it.
-    much = (share >= 0.1) & (purity >= 0.15) & ~owned & owned.any(0)
-    clean = (share * (owned | much)).sum(1) >= _CLEAN
-    shared = much & (clean & owned.any(1))[:, None] & clean[owners]
-    shared &= np.array([[match.special is None] for match in matches])
-    split = shared.any(0) & np.array([matches[owner].special is None for owner in owners])
-
-    for row, match in enumerate(matches):
-        if match.special == "ignore" or sizes[row] < _LEAST_PIXELS:
-            continue
-        order = np.argsort(-share[row], kind="stable")
-        match.profile = share[row]
-        match.reason = "seen as " + join_names(
-            f"{classes[c].name} {share[row, c]:.0%}" + (f" ({purity[row, c]:.0%} of it)" if owned[row, c] else "")
-            for rank, c in enumerate(order)
-            if owned[row, c] or (rank < 3 and share[row, c] >= 0.05)
+    def _by_evidence(self) -> None:
+        leading = [universal.concepts[0] for universal in self.classes]
+        found = Ownership(
+            self.pixels,
+            hinted=np.array([[m.named.exact and c in m.named.concepts for c in leading] for m in self.matches]),
+            special=np.array([match.special is not None for match in self.matches]),
+            things=np.array([concept in self.column for concept in leading]),
+            related=lambda a, b: self.vocabulary.kinship(leading[a], leading[b]) > 0,
         )
-        if match.special:
-            continue
-        match.concepts = [concept for c in order if owned[row, c] and not split[c] for concept in classes[c].concepts]
-        match.parts = [classes[c].concepts[0] for c in order if shared[row, c] or (owned[row, c] and split[c])]
-        explained = share[row, owned[row] | shared[row]].sum()
-        slight = [classes[c].name for c in order if owned[row, c] and (share[row, c] < 0.03 or purity[row, c] < 0.5)]
-        if not owned[row].any() and share[row, order[0]] >= _PART_SHARE and things[order[0]]:
-            match.parts = [classes[order[0]].concepts[0]]
-            match.doubt = "" if share[row, order[0]] >= _CLEAN else "it may be a new thing that the model overlooks"
-        elif explained < _PART_SHARE:
-            match.doubt = f"its meaning covers only {explained:.0%} of its pixels"
-        elif slight:
-            match.doubt = f"little evidence for {join_names(slight)}"
+        for row, match in enumerate(self.matches):
+            if not found.judged[row]:
+                continue
+            self._describe(match, found, row)
+            if found.like_background[row] and is_numbered(match.name) and not match.special and not self.rest:
+                match.special = "rest"
+                match.questions.append("is it the background? If it also hides things that you label, write ignore")
+            if not match.special:
+                self._adopt(match, found, row)
 
-    backgrounds[0] |= owned[0].sum() >= max(4, owned.sum() / 2)
-    for match in (match for match, likely in zip(matches, backgrounds, strict=True) if likely):
-        if is_numbered(match.name) and not match.special and all(other.special != "rest" for other in matches):
-            match.special, match.concepts, match.parts, match.doubt = "rest", [], [], "it looks like a background"
-    return {concept for c in np.flatnonzero(owned.any(0)) for concept in classes[c].concepts}
+    def _describe(self, match: Match, found: Ownership, row: int) -> None:
+        share, owned = found.share[row], found.owned[row] | found.doubted[row]
+        owned &= not (match.special or found.like_background[row])  # a background's list would be long and say little
+        order = np.argsort(-share, kind="stable")
+        match.profile, match.looks_like = share, (self.classes[order[0]].name, float(share[order[0]]))
+        seen = (
+            f"{self.classes[c].name} {share[c]:.0%}" + (f" ({found.purity[row, c]:.0%} of it)" if owned[c] else "")
+            for rank, c in enumerate(order)
+            if owned[c] or (rank < 3 and share[c] >= _MENTIONED)
+        )
+        match.reasons = [f"seen as {join_names(seen)}"]
 
+    def _adopt(self, match: Match, found: Ownership, row: int) -> None:
+        """Give a label the classes that it owns, or else make it a part of the one that it looks like."""
+        share, owned, shared = found.share[row], found.owned[row], found.shared[row]
+        order = [c for c in np.argsort(-share, kind="stable") if owned[c] or shared[c]]
+        covered = float(share[order].sum())
+        least = _LEAST_COVERED if is_numbered(match.name) else _LEAST_COVERED_IF_NAMED
+        name_agrees = any(self.classes[c].concepts[0] in match.named.concepts for c in order)
+        if covered < least and not name_agrees:
+            if (whole := found.whole_of(row)) is not None and (main := self.classes[whole].concepts[0]) in self.column:
+                match.parts = [main]
+                if share[whole] < NEARLY_ALL:
+                    match.questions.append(f"would other datasets label it as {main}? If not, give it a new concept")
+            elif covered >= HARDLY:
+                match.questions.append(f"is it new? If it is {self.classes[order[0]].name}, write that instead")
+            return
+        whole_classes = [self.classes[c] for c in order if owned[c] and not found.split[c]]
+        match.concepts = [concept for universal in whole_classes for concept in universal.concepts]
+        match.parts = [self.classes[c].concepts[0] for c in order if shared[c] or found.split[c]]
+        match.covered = covered
+        tie = np.sqrt(covered * found.purity[row, order[0]])
+        if not name_agrees and (covered < _TRUSTED_COVER or tie < _TRUSTED_TIE):
+            match.questions.append(f"is it {self.classes[order[0]].name}? If not, write its concept, or a new one")
+        if doubted := [self.classes[c].name for c in np.flatnonzero(found.doubted[row])]:
+            match.questions.append(f"do you label {' or '.join(doubted)} as this too? If so, add it")
 
-def _by_names(
-    matches: list[Match], named: list[tuple[tuple[str, ...], bool]], judged: set[str], evidence: Evidence | None
-) -> None:
-    """Names give out what the data left open, and tell apart the concepts that are one class to the model."""
-    leading = {universal.concepts[0] for universal in evidence.taxonomy.classes} if evidence else set()
-    taken: set[str] = set()
-    # Every class gets its main concept before any gets more; exact and narrow names go first.
-    order = sorted(range(len(matches)), key=lambda row: (not named[row][1], len(named[row][0])))
-    granted = []
-    for row in order:
-        match, (concepts, exact) = matches[row], named[row]
-        if not concepts or (match.concepts and not exact):
-            continue
-        main = next((concept for concept in concepts if concept not in taken), None) if exact else concepts[0]
-        if main is None or main in taken or (main in judged & leading and main not in match.concepts):
-            if not match.concepts and not match.parts and match.profile is None:
-                match.parts, match.reason = [concepts[0]], "by its name"
-            if concepts[0] not in match.parts or match.profile is None:
-                match.doubt = match.doubt or f"its name suggests {concepts[0]}, which another class holds"
-            continue
+    def _by_names(self) -> None:
+        """Names give out what the data left open, and tell apart the concepts that are one class to the model."""
+        taken: set[str] = set()
+        # Every class gets its main concept before any gets more; exact and narrow names go first.
+        named = [match for match in self.things if match.named.concepts and (match.named.exact or not match.concepts)]
+        named.sort(key=lambda match: (not match.named.exact, len(match.named.concepts)))
+        granted = [match for match in named if self._grant_main(match, taken)]
+        taken.update(concept for match in self.things for concept in match.concepts + match.parts)
+        for match in granted:
+            more = [concept for concept in match.named.concepts if concept not in taken]
+            taken.update(more)
+            # A weak model's stray pixels lie in the background too, so that alone takes nothing from a name.
+            match.concepts += more
+            if outside := [c for c in more if self._is_in_rest(c, match) and self.classes[self.column[c]].name == c]:
+                match.questions.append(
+                    f"do you label {join_names(outside)} as this? The model finds it in the background. "
+                    "If not, remove it"
+                )
+
+    def _is_in_rest(self, concept: str, match: Match) -> bool:
+        found_in_rest = self.rest is not None and self.holder(concept, NEARLY_ALL) is self.rest
+        return found_in_rest and match.covered >= NEARLY_ALL and (self.purity(concept, [match]) or 0) < HARDLY
+
+    def _grant_main(self, match: Match, taken: set[str]) -> bool:
+        """Make the concept that a label's name stands for its main one, unless another label has a better claim."""
+        concepts, exact = match.named
+        main = next((concept for concept in concepts if concept not in taken), concepts[0]) if exact else concepts[0]
+        rival = next((other for other in self.things if other is not match and main in other.concepts[:1]), None)
+        if main in taken or (rival and rival.covered >= MOST and not rival.named.exact) or (rival and not exact):
+            if match.covered < MOST and (exact or not match.parts):
+                match.concepts, match.parts, match.questions = [], [concepts[0]], []
+                match.reasons.insert(0, "by its name")
+            holder = rival.name if rival else "another class"
+            match.questions.append(f"its name suggests {concepts[0]}, which {holder} holds. Decide which of them is it")
+            return False
+        if rival and match.covered >= MOST:
+            match.questions.append(
+                f"is it {main}, as its name says? The model finds that in {rival.name}. If so, swap their meanings"
+            )
+            return False
         if main not in match.concepts:
-            if match.profile is None:
-                match.reason = "by its name" + ("; it has too few pixels to judge" if evidence else "")
-            if not exact or match.profile is None or main not in judged:
-                match.doubt = "only its name speaks for " + main if evidence or not exact else ""
-            if not match.concepts:
-                match.parts = []
-        for other in matches:
+            self._overrule(match, main)
+        for other in self.things:
             other.concepts = [concept for concept in other.concepts if concept != main]
         match.concepts.insert(0, main)
         taken.add(main)
-        granted.append(row)
-    for row in granted:
-        more = [concept for concept in named[row][0] if concept not in taken | judged]
-        matches[row].concepts += more
-        taken.update(more)
+        return True
+
+    def _overrule(self, match: Match, main: str) -> None:
+        """A name that the pixels do not bear out wins, and what the model saw instead stays only if it is related."""
+
+        def related(concept: str) -> bool:
+            leading = self.classes[self.column[concept]].concepts[0]
+            return self.column[concept] == self.column.get(main) or self.vocabulary.kinship(leading, main) > 0
+
+        match.concepts = [*filter(related, match.concepts)] if main in self.column else []
+        match.parts = [part for part in match.parts if match.concepts and part != main and related(part)]
+        unjudged = self.evidence is not None and match.profile is None
+        match.reasons.insert(0, "by its name" + (", with too few pixels to judge" if unjudged else ""))
+        seen, share = match.looks_like
+        match.questions = []
+        if not match.named.exact:
+            match.questions.append(f"its name is only close to {main}. If it is not that, give it a new concept")
+        elif share >= MOST and seen in self.column and not related(seen):
+            match.questions.append(
+                f"is it {main}, as its name says? If other datasets label it as {seen}, write {{part_of: {seen}}}"
+            )

@@ -10,7 +10,7 @@ from unitax.discovery.suggest import Proposal
 from unitax.taxonomy.source import Source, read_source
 
 _HEAD = """\
-# Suggested by 'unitax suggest-taxonomy'. Read it before you train: lines marked CHECK are doubtful.
+# Suggested by 'unitax suggest-taxonomy'. Read it before you train: each line marked CHECK asks you something.
 # "seen as car 90% (80% of it)": the model took 90% of this class's pixels for car, and 80% of its car pixels lie here.
 """
 
@@ -24,7 +24,7 @@ def proposal_text(proposal: Proposal, out: Path) -> str:
     for dataset, meanings in proposal.datasets.items():
         lines.append(f"  {inline_yaml(dataset)}:")
         for line in meanings:
-            comment = f"CHECK: {line.doubt}; {line.reason}" if line.doubt else line.reason
+            comment = f"CHECK: {line.doubt} ({line.reason})" if line.doubt else line.reason
             name, meaning = inline_yaml(line.meaning.name), inline_yaml(line.meaning.to_data())
             lines.append(f"    {name}: {meaning}  # {printable(comment)}")
     return _HEAD + "\n".join(lines) + "\n"

@@ -1,28 +1,33 @@
 """From matches to the lines of a taxonomy, with the new concepts of several datasets linked."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 import numpy as np
 
 from unitax.core.errors import UnitaxError
-from unitax.core.names import name_key
+from unitax.core.names import join_names, name_key
 from unitax.core.words import bare, is_numbered
 from unitax.data.card import Card
 from unitax.discovery.evidence import Evidence
-from unitax.discovery.matching import Match, Vocabulary, match_card
-from unitax.taxonomy.resolve import DatasetClass, resolve
+from unitax.discovery.linking import link_sets
+from unitax.discovery.matching import CardMatch, Match
+from unitax.discovery.transitions import Transitions
+from unitax.discovery.vocabulary import Vocabulary
+from unitax.taxonomy.resolve import DatasetClass, parts_of, resolve
 from unitax.taxonomy.source import OTHER, Entry, Meaning, Source, Term, concept_named
 
 _ALIKE = 0.8  # the overlap of two classes' profiles at which they are taken for the same thing
+_HALF = 0.5  # a new thing of which the model takes this much for one class may be that class
 
 
 @dataclass(frozen=True)
 class Line:
     meaning: Meaning
     reason: str
-    doubt: str
+    doubt: str  # what a person must decide, if anything
 
 
 @dataclass
@@ -30,6 +35,19 @@ class Proposal:
     base: Source
     concepts: dict[str, str] = field(default_factory=dict)  # the new ones
     datasets: dict[str, list[Line]] = field(default_factory=dict)
+
+    def resolved(self) -> dict[str, dict[str, DatasetClass]]:
+        entries = {
+            name_key(name): Entry(name, {name_key(line.meaning.name): line.meaning for line in lines})
+            for name, lines in self.datasets.items()
+        }
+        return resolve(Source({}, self.base.entries | entries))
+
+    def transitions(self) -> list[Transitions]:
+        """From each dataset to the next one."""
+        resolved = self.resolved()
+        classes = [[*resolved[name_key(name)].values()] for name in self.datasets]
+        return [Transitions.between(old, new) for old, new in pairwise(classes)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +72,17 @@ def suggest(base: Source, cards: Sequence[Card], evidence: Sequence[Evidence] = 
     known = {*base.concepts, *(concept for held in classes for concept in held.ranks)} - {OTHER}
     vocabulary, proposal = Vocabulary(classes, sorted(known)), Proposal(base)
     novel: list[_Novel] = []
-    for card, seen in zip_longest(cards, evidence):
-        matches, unlinked = match_card(card, vocabulary, seen), list(novel)
+    matched = [CardMatch(card, vocabulary, seen) for card, seen in zip_longest(cards, evidence)]
+    link_sets(matched)
+    parts = parts_of(base)
+    for found in matched:
+        found.add_parts(parts)
+    for card, matches in ((found.card, found.matches) for found in matched):
+        unlinked = list(novel)
         wishes: list[list[Term]] = []
         for match in matches:
             terms = [*map(Term, _terms(match.concepts, classes))]
-            terms += [Term(part.partition("#")[0], part=True) for part in match.parts]
+            terms += [Term(re.sub(r"#\d+$", "", part) if "/" in part else part, part=True) for part in match.parts]
             if not match.special and not match.concepts and len(terms) < 2 and (twin := _twin(match, unlinked)):
                 unlinked.remove(twin)
                 terms = [twin.term]
@@ -75,18 +98,23 @@ def suggest(base: Source, cards: Sequence[Card], evidence: Sequence[Evidence] = 
 def _set(proposal: Proposal, card: Card, matches: list[Match], terms: list[list[Term]]) -> bool:
     """Give the card's classes these terms. Returns whether the proposal compiles with them."""
     proposal.datasets[card.name] = [
-        Line(Meaning(match.name, match.special or tuple(own) or "ignore"), match.reason, match.doubt)
+        Line(Meaning(match.name, match.special or tuple(own) or "ignore"), _reason(match), _doubt(match))
         for match, own in zip(matches, terms, strict=True)
     ]
-    entries = {
-        name_key(name): Entry(name, {name_key(line.meaning.name): line.meaning for line in lines})
-        for name, lines in proposal.datasets.items()
-    }
     try:
-        resolve(Source({}, proposal.base.entries | entries))
+        proposal.resolved()
     except UnitaxError:
         return False
     return True
+
+
+def _reason(match: Match) -> str:
+    linked = [f"widened to agree with {join_names(dict.fromkeys(match.links))}"] if match.links else []
+    return "; ".join(match.reasons + linked)
+
+
+def _doubt(match: Match) -> str:
+    return " Also, ".join(f"{question}." for question in dict.fromkeys(match.questions))
 
 
 def _trim(proposal: Proposal, card: Card, matches: list[Match], wishes: list[list[Term]], known: set[str]) -> None:
@@ -100,7 +128,9 @@ def _trim(proposal: Proposal, card: Card, matches: list[Match], wishes: list[lis
             if rank < len(wished):
                 own.append(wished[rank])
                 if not _set(proposal, card, matches, kept):
-                    match.doubt = f"{own.pop().name} is left out, as it would overlap another class"
+                    match.questions.append(
+                        f"does it hold {own.pop().name}? If so, take that out of the class that overlaps it"
+                    )
     for match, own in zip(matches, kept, strict=True):
         if not own and not match.special:
             own.append(Term(_new_concept(card, match, known, proposal)))
@@ -139,8 +169,10 @@ def _twin(match: Match, candidates: list[_Novel]) -> _Novel | None:
     best = max(candidates, key=lambda candidate: likeness(candidate.match), default=None)
     if best is None or likeness(best.match) < _ALIKE:
         return None
-    match.reason = "; ".join(filter(None, [f"the same as {best.card.name}/{best.match.name}", match.reason]))
-    match.doubt = "" if likeness(best.match) > 1 else "linked only because the model sees them alike"
+    title = f"{best.card.name}/{best.match.name}"
+    match.reasons.insert(0, f"the same as {title}")
+    question = f"is it the same as {title}? The model sees them alike. If not, give it a new concept"
+    match.questions = [] if likeness(best.match) > 1 else [question]
     return best
 
 
@@ -150,6 +182,10 @@ def _new_concept(card: Card, match: Match, known: set[str], proposal: Proposal) 
     while name in known or name in proposal.concepts:
         name = concept_named(f"{card.name} {name}")
     proposal.concepts[name] = f"what {card.name} calls {match.name}"
-    match.reason = "; ".join(filter(None, ["a new concept", match.reason]))
-    match.doubt = "nothing known fits it"
+    match.reasons.insert(0, "a new concept")
+    seen, share = match.looks_like
+    if match.profile is None:
+        match.questions.append("is it new? If other datasets label it as some X, write X or {part_of: X}")
+    elif share >= _HALF and seen != OTHER:
+        match.questions.append(f"is it new? If other datasets label it as {seen}, write {{part_of: {seen}}}")
     return name

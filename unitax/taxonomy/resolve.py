@@ -32,6 +32,13 @@ def resolve(source: Source) -> dict[str, dict[str, DatasetClass]]:
     return _Resolver(source).run()
 
 
+def parts_of(source: Source) -> dict[str, list[str]]:
+    """The parts that were cut out of each concept."""
+    resolver = _Resolver(source)
+    resolver.run()
+    return dict(resolver.children)
+
+
 class _Resolver:
     """A class depends on those that it refers to, on its siblings and on every part in the file, and any of those may
     depend on it in turn. So the file is evaluated in passes until nothing changes, usually after two or three."""
