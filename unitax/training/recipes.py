@@ -10,10 +10,15 @@ from unitax.core.files import bundled, locate
 from unitax.core.names import name_key
 from unitax.core.schema import validate
 from unitax.core.yamlfile import Text, parse_yaml, read_yaml, where
+from unitax.models.names import is_outside, library_of, require_library
+from unitax.models.outside.hf_settings import for_fine_tuning
 from unitax.runs.config import MACHINE_SETTINGS, Config, Stage
 from unitax.runs.run import Run
+from unitax.training.trackers import require_trackers
 
 _FINE_TUNING_FACTOR = 0.1
+# Which keys of `model` apply to a model of each library, and to one of the user's own.
+_OUTSIDE_SETTINGS = {"smp": ("name", "backbone", "weights"), "hf": ("name", "weights"), None: ("name",)}
 # What belongs to one training and its data, and not to the way in which a model learns well.
 _NOT_INHERITED = (
     "dataset_weights",
@@ -59,7 +64,9 @@ def starting_recipe(name: str | Path | None, changes: Mapping[str, Any]) -> tupl
     data = read_recipe(name) if name else {}
     init = changes.get("init") or data.get("init")
     if not init:
-        return data if name else read_recipe(default_recipe(changes)), None
+        data = data if name else read_recipe(default_recipe(changes))
+        _suit_to_outside_model(data, changes)
+        return data, None
     parent = Run(str(init))
     if not parent.weights.exists():
         raise UnitaxError(f"{parent.folder} has no weights to start from.")
@@ -70,10 +77,31 @@ def starting_recipe(name: str | Path | None, changes: Mapping[str, Any]) -> tupl
         data["stages"] = [data["stages"][-1] | {"steps": sum(stage.steps for stage in config.stages)}]
     elif not name:
         data = read_recipe(default_recipe({**changes, "model.name": config.model.name}))
-    data["model"] = config.model.model_dump()
+    data["model"] = (
+        for_fine_tuning(config.model) if library_of(config.model.name) == "hf" else config.model
+    ).model_dump()
     data.setdefault("taxonomy", str(parent.folder / "taxonomy.yaml"))
     data.setdefault("fine_tuning_factor", 1 if own_rate else _FINE_TUNING_FACTOR)
     return data, parent
+
+
+def _suit_to_outside_model(data: dict[str, Any], changes: Mapping[str, Any]) -> None:
+    """Drop the recipe's settings of our own models, and refuse those that the user gave for one that lacks them."""
+    table = data.get("model", {})
+    if not isinstance(table, dict) or not is_outside(name := str(changes.get("model.name", table.get("name")))):
+        return
+    require_library(name)
+    takes = _OUTSIDE_SETTINGS[library_of(name)]
+    given = [key.split(".")[1] for key in changes if key.startswith("model.")]
+    given += [key for key, value in table.items() if _is_users(value) and table.get("name", name) == name]
+    if odd := [key for key in given if key not in takes]:
+        raise UnitaxError(
+            f"{name} takes no '{odd[0]}'. Leave it out: other choices belong in a function that builds the model, "
+            "given as --model package.module:function."
+        )
+    # A recipe's backbone and weights belong together, and only smp builds on a backbone.
+    kept = {key: value for key, value in table.items() if key in given or ("backbone" in takes and key in takes)}
+    data["model"] = {"name": name, **({} if "backbone" in takes else {"backbone": ""}), **kept}
 
 
 def _is_users(value: Any) -> bool:
@@ -99,6 +127,8 @@ def configure(data: dict[str, Any], changes: Mapping[str, Any]) -> Config:
     """A recipe with changes by dotted key. A stage's key on its own, such as `crop`, changes every stage."""
     if changes.get("steps") and changes.get("minutes"):
         raise UnitaxError("Give either --steps or --minutes, not both.")
+    if any(key.startswith("model.settings") for key in changes):
+        raise UnitaxError("model.settings is read from a checkpoint, and cannot be set. Leave it out.")
     data.setdefault("stages", [{}])
     for dotted, value in changes.items():
         if dotted in ("steps", "minutes"):
@@ -109,7 +139,9 @@ def configure(data: dict[str, Any], changes: Mapping[str, Any]) -> Config:
                 _set(data, f"stages.{index}.{dotted}", value)
         else:
             _set(data, dotted, value)
-    return validate(Config, data, "the command line")
+    config = validate(Config, data, "the command line")
+    require_trackers(config.log)
+    return config
 
 
 def _set(data: Any, dotted: str, value: Any) -> None:
@@ -140,13 +172,27 @@ def _typed(key: str) -> Text:
 
 
 def default_recipe(changes: Mapping[str, Any]) -> str:
-    """The bundled recipe that suits the device on which the training will run."""
-    if name_key(str(changes.get("model.name"))).startswith("fcn"):  # the baselines keep their ResNet-18
+    """The bundled recipe that suits the model, and the device on which the training will run."""
+    model, backbone = str(changes.get("model.name")), changes.get("model.backbone")
+    if is_outside(model):
+        recipe = "outside"
+    elif name_key(model).startswith("fcn"):  # the baselines keep their ResNet-18
         return "fcn-kitti"
-    device = changes.get("device", "auto")
+    else:  # the default's rates and frozen blocks are for a ViT
+        recipe = "fast" if backbone and not _is_vit(str(backbone)) else "default"
+    return f"{recipe}-gpu" if _has_gpu(changes.get("device", "auto")) else recipe
+
+
+def _is_vit(backbone: str) -> bool:
+    from unitax.models.backbones import is_vit  # brings torch along, which the other choices do without
+
+    return is_vit(backbone)
+
+
+def _has_gpu(device: str) -> bool:
     # Without NVIDIA's tools there is no GPU to ask torch about, and mistakes are reported seconds sooner.
     if device == "auto" and shutil.which("nvidia-smi"):
         import torch
 
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-    return "default-gpu" if device == "cuda" else "default"
+        return torch.cuda.is_available()
+    return device == "cuda"

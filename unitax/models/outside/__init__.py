@@ -1,0 +1,1 @@
+"""Models of other libraries, made to keep the contract of `unitax.models.contract`."""
