@@ -12,7 +12,7 @@ from unitax.core.files import digest, read_json, write_file
 from unitax.core.names import percent
 from unitax.core.outputs import Outputs
 from unitax.data.card import Card
-from unitax.data.colors import blend, grey, tint
+from unitax.data.colors import highlight, tint
 from unitax.data.frame import Frame
 from unitax.data.images import run_lengths
 from unitax.discovery.gallery import MARK, SHOWN, card_colors, csv_text, for_page, legend_of
@@ -128,8 +128,8 @@ class Review:
         if self.old:
             pictures["old labels"] = tint(result.image, result.old, card_colors(self.old))
         pictures["new labels"] = tint(result.image, result.rows, card_colors(self.new))
-        plain, strength = grey(result.image), np.minimum(1, 2 * (1 - result.confidence))[..., None]
-        marked = blend(plain, np.full_like(plain, MARK))
+        strength, everywhere = np.minimum(1, 2 * (1 - result.confidence))[..., None], np.ones(result.rows.shape, bool)
+        plain, marked = (highlight(result.image, where, MARK) for where in (~everywhere, everywhere))
         pictures["doubt"] = (plain * (1 - strength) + marked * strength).astype(np.uint8)
         return {caption: picture_uri(picture) for caption, picture in pictures.items()}
 
