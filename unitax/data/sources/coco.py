@@ -1,9 +1,9 @@
 """COCO JSON: polygons and RLE. It has no drawing order."""
 
 import json
-from collections.abc import Iterator
+import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from unitax.core.errors import UnitaxError
 from unitax.core.files import read_file
@@ -12,17 +12,14 @@ from unitax.data.sources.index import Label, Picture, as_color, packed, read_rec
 from unitax.data.sources.raster import Window, rle_lengths
 from unitax.data.sources.shapes import Drawing, as_points, blaming, frame_size, whole
 
-
-class _Annotation(NamedTuple):
-    id: Any
-    image: str
-    category: str
-    geometry: bytes
+# Parsing the polygons' numbers takes most of the time, so they are turned into text that waits until its frame is read.
+_POLYGONS = re.compile(r'"segmentation"\s*:\s*(\[\s*\[\s*[-0-9][-+0-9eE.,\[\] \t\r\n]*\])')
+_UNPARSED = "unparsed segmentation"
 
 
-def parse(path: Path) -> tuple[list[Label], Iterator[Picture]]:
+def parse(path: Path) -> tuple[list[Label], list[Picture]]:
     try:
-        data = json.loads(_text(path), object_hook=_compact)
+        data = json.loads(_text(path), object_hook=_compact, strict=False)
     except (ValueError, RecursionError) as error:
         raise UnitaxError(f"{path} is not valid JSON in UTF-8: {error}.") from error
     if not isinstance(data, dict) or not all(isinstance(data.get(k), list) for k in ("images", "categories")):
@@ -41,48 +38,53 @@ def parse(path: Path) -> tuple[list[Label], Iterator[Picture]]:
 
 
 def _text(path: Path) -> str:
-    content = read_file(path)  # freed on return, which `json.loads` of bytes would not do
-    return content.decode(json.detect_encoding(content))
+    content = read_file(path)
+    text = content.decode(json.detect_encoding(content))
+    del content  # each copy is half a gigabyte
+    pieces = _POLYGONS.split(text)
+    del text
+    pieces[1::2] = [f'"{_UNPARSED}":"{polygons}"' for polygons in pieces[1::2]]
+    return "".join(pieces)
 
 
 def _compact(entry: dict[str, Any]) -> Any:
-    """Annotations are packed as the parser meets them, or COCO's own would take 3 GB."""
+    """An annotation becomes a tuple as the parser meets it: the ids of its image, category and self, its geometry."""
     if "image_id" not in entry or "category_id" not in entry:
         return entry
-    segmentation = entry.get("segmentation")
-    geometry = ("segmentation", segmentation) if segmentation else ("bbox", entry.get("bbox"))
-    return _Annotation(entry.get("id"), _id(entry["image_id"]), _id(entry["category_id"]), packed(geometry))
+    if not (geometry := entry.get(_UNPARSED)):
+        key = "bbox" if entry.get("segmentation") in (None, [], [[]], {}, "") else "segmentation"
+        geometry = packed((key, entry.get(key)))
+    return _id(entry["image_id"]), _id(entry["category_id"]), entry.get("id"), geometry
 
 
 def _id(value: Any) -> str:
     """Ids are numbers or text, and some tools write 7 in one place and '7' or 7.0 in another."""
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    return str(value).removesuffix(".0") if type(value) is float else str(value)
 
 
-def _pictures(path: Path, data: dict[str, Any], names: dict[str, str]) -> Iterator[Picture]:
-    pictures: dict[str, tuple[Picture, list[_Annotation]]] = {}
+def _pictures(path: Path, data: dict[str, Any], names: dict[str, str]) -> list[Picture]:
+    pictures: dict[str, Picture] = {}
     for number, image in enumerate(data["images"], 1):
         with blaming(f"{path}: image number {number}"):
             name = image["file_name"] if "coco_url" not in image else image.get("file_name") or image["coco_url"]
             picture = Picture(str(name), "", frame_size(image["height"], image["width"]), [], [])
-            if (first := pictures.setdefault(_id(image["id"]), (picture, []))[0]) != picture:
+            if (first := pictures.setdefault(_id(image["id"]), picture)) != picture:
                 raise ValueError(f"'{first.name}' and '{name}' both have id {image['id']}")
     with blaming(f"{path}: its list of annotations"):
         annotations = list(data.get("annotations") or ())
     for number, entry in enumerate(annotations, 1):
-        if not isinstance(entry, _Annotation):
+        if not isinstance(entry, tuple):
             if isinstance(entry, dict) and "segments_info" in entry:
                 raise UnitaxError(f"{path} is panoptic JSON. Read it with 'encoding: panoptic' and 'segments'.")
             raise UnitaxError(f"{path}: annotation number {number} has no 'image_id' or no 'category_id'.")
-        if entry.id is None:
-            entry = entry._replace(id=f"number {number}")
-        if entry.image not in pictures or entry.category not in names:
-            lacking = f"category {entry.category}" if entry.image in pictures else f"image {entry.image}"
-            raise UnitaxError(f"{path}: annotation {entry.id} is for {lacking}, which the file does not list.")
-        pictures[entry.image][1].append(entry)
-    for picture, entries in pictures.values():
-        shapes = [packed((names[entry.category], entry.geometry)) for entry in entries]
-        yield picture._replace(shapes=shapes, numbers=[str(entry.id) for entry in entries])
+        image, category, id, geometry = entry
+        id = f"number {number}" if id is None else id
+        if image not in pictures or category not in names:
+            lacking = f"category {category}" if image in pictures else f"image {image}"
+            raise UnitaxError(f"{path}: annotation {id} is for {lacking}, which the file does not list.")
+        pictures[image].shapes.append((names[category], geometry))
+        pictures[image].numbers.append(id)
+    return list(pictures.values())
 
 
 def read(frame: Frame) -> Drawing:
@@ -91,7 +93,8 @@ def read(frame: Frame) -> Drawing:
     for number, (label, geometry) in shapes:
         with drawing.shape(f"annotation {number}"):
             drawing.label(label)
-            _add(drawing, *unpacked(geometry))
+            key, value = unpacked(geometry) if isinstance(geometry, bytes) else ("segmentation", json.loads(geometry))
+            _add(drawing, key, value)
     return drawing
 
 

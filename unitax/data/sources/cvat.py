@@ -12,7 +12,7 @@ from defusedxml.ElementTree import iterparse
 
 from unitax.core.errors import UnitaxError
 from unitax.data.frame import Frame
-from unitax.data.sources.index import Label, Picture, as_color, packed, read_record
+from unitax.data.sources.index import Label, Picture, as_color, read_record
 from unitax.data.sources.raster import Window
 from unitax.data.sources.shapes import MAX_SHAPES, Drawing, as_points, blaming, frame_size, whole
 
@@ -40,7 +40,7 @@ def _pictures(path: Path, labels: list[Label]) -> Iterator[Picture]:
             image = element.attrib
             with blaming(f"{path}: image '{image.get('name', image.get('id'))}'"):
                 size = frame_size(image["height"], image["width"])
-                shapes = [packed(_plain(shape)) for shape in element if shape.tag != "tag"]
+                shapes = [_plain(shape) for shape in element if shape.tag != "tag"]
                 picture = Picture(image["name"], image.get("subset", ""), size, shapes, [*range(1, len(shapes) + 1)])
             yield picture
 

@@ -4,13 +4,14 @@ A frame then only points into the index, so opening is quick, and loader workers
 cache. The index is one record for each image, then a table of them, then the table's offset.
 """
 
+import gc
 import hashlib
 import marshal
 import os
 import re
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,7 +31,7 @@ class Picture(NamedTuple):
     name: str
     subset: str
     size: tuple[int, int]
-    shapes: list[bytes]  # each from `packed`
+    shapes: list[Any]  # plain data
     numbers: list[Any]  # what messages call them
 
 
@@ -77,12 +78,25 @@ def open_index(source: Path, parse: Parser) -> Index:
     path = cache_folder() / "shapes" / f"{digest(os.path.realpath(source))}-{stamp}"
     with suppress(OSError, ValueError, EOFError, TypeError):  # none yet, or a damaged one
         return _load(path)
-    _write(path, *parse(source))
+    with _collector_paused():
+        _write(path, *parse(source))
     for other in path.parent.glob(f"{path.name.partition('-')[0]}-*"):
         with suppress(OSError):
             if time.time() - other.stat().st_mtime > _UNUSED_SECONDS:
                 other.unlink()
     return _load(path)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """It would search the parser's millions of objects for cycles again and again, for a fifth of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _write(path: Path, labels: list[Label], pictures: Iterable[Picture]) -> None:
@@ -122,4 +136,4 @@ def read_record(frame: Frame) -> tuple[str, tuple[int, int], Iterable[tuple[Any,
             os.unlink(path)
         raise UnitaxError(f"The cached index of {frame.mask} is gone or damaged. Run the command again.") from error
     size, shapes = unpacked(content)
-    return f"{frame.mask}, image '{name}'", size, zip(numbers, map(unpacked, shapes), strict=True)
+    return f"{frame.mask}, image '{name}'", size, zip(numbers, shapes, strict=True)

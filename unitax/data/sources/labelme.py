@@ -34,7 +34,7 @@ def _add(drawing: Drawing, kind: str, points: np.ndarray, shape: dict[str, Any])
         drawing.polygon([points])
     elif kind == "circle":
         centre, rim = points
-        drawing.ellipse(centre, [np.hypot(*(rim - centre))] * 2)
+        drawing.circle(centre, np.hypot(*(rim - centre)))
     elif kind == "mask":
         drawing.bitmap(base64.b64decode(shape["mask"]), *points.min(0).astype(int))
     elif kind == "rectangle" and len(points) == 2:

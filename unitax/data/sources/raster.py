@@ -1,6 +1,6 @@
 """One shape to a boolean patch. Only its bounding box is drawn, so the cost follows the shape and not the frame."""
 
-import math
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from unitax.data.images import opened
 
 LINE_WIDTH = 10  # of lines and dots, as LabelMe draws them
 _MOST_DIGITS = 7  # of five bits each, in one length of a compressed RLE
+warnings.filterwarnings("ignore", "__array__", DeprecationWarning, "pycocotools")  # its own use of NumPy
 
 
 class Window(NamedTuple):
@@ -40,15 +41,16 @@ class Window(NamedTuple):
 
 
 def window_around(points: np.ndarray, margin: int, size: tuple[int, int]) -> Window:
-    left, top = (math.floor(value) - margin for value in points.min(0).tolist())
-    right, bottom = (math.ceil(value) + margin + 1 for value in points.max(0).tolist())
-    return Window(top, left, bottom - top, right - left).within(size)
+    left, top, width, height = cv2.boundingRect(points.astype(np.float32))
+    margin += 1  # float32 may round a point across a pixel's edge
+    return Window(top - margin, left - margin, height + 2 * margin, width + 2 * margin).within(size)
 
 
 def centred(rings: list[np.ndarray], window: Window) -> np.ndarray:
     flat = [(ring - (window.left, window.top)).ravel().tolist() for ring in rings]
-    rle = coco_mask.merge(coco_mask.frPyObjects(flat, window.height, window.width))
-    return _expanded(rle_lengths(rle["counts"]), window.height, by_columns=True)
+    parts = coco_mask.frPyObjects(flat, window.height, window.width)
+    by_columns = coco_mask.decode(parts if len(parts) == 1 else [coco_mask.merge(parts)])
+    return cv2.transpose(by_columns[..., 0].T).view(bool)
 
 
 def outlined(rings: list[np.ndarray], holes: list[np.ndarray], window: Window) -> np.ndarray:
@@ -56,6 +58,12 @@ def outlined(rings: list[np.ndarray], holes: list[np.ndarray], window: Window) -
     for fill, group in ((1, rings), (0, holes)):
         for ring in group:
             ImageDraw.Draw(picture).polygon((ring - (window.left, window.top)).ravel().tolist(), fill)
+    return np.asarray(picture).view(bool)
+
+
+def disc(corners: np.ndarray, window: Window) -> np.ndarray:
+    picture = Image.new("L", (window.width, window.height))
+    ImageDraw.Draw(picture).ellipse((corners - (window.left, window.top)).ravel().tolist(), 1)
     return np.asarray(picture).view(bool)
 
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from unitax.core.errors import UnitaxError
@@ -19,6 +20,7 @@ MAX_COORDINATE = 1_000_000
 MAX_OUTLINE = 2_000_000  # pixels around one shape; pycocotools takes 80 bytes for each
 MAX_OUTLINES = 100_000_000  # around all shapes of a frame
 MAX_DRAWN = 4_000_000_000  # pixels in the bounding boxes of all shapes of a frame
+_MAX_RADIUS = 20_000  # Pillow keeps the diameter's fourth power in 64 bits
 _KEPT = 200_000_000  # up to so many of those are kept between measuring and painting, and more are drawn twice
 _ELLIPSE_CORNERS = 360  # within half a pixel of the curve up to a radius of 13,000
 
@@ -116,6 +118,13 @@ class Drawing:
         circle = np.stack([np.cos(angles), np.sin(angles)], 1)
         self.polygon([_placed(circle, as_points(centre), as_points(radii), degrees)])
 
+    def circle(self, centre: np.ndarray, radius: float) -> None:
+        """With its outline."""
+        if radius > _MAX_RADIUS:
+            raise ValueError(f"its radius is over {_MAX_RADIUS:,} pixels")
+        corners = np.array([centre - radius, centre + radius])
+        self._add("mask", raster.window_around(corners, 0, self.size), partial(raster.disc, corners))
+
     def line(self, numbers: Any, kind: str = "line") -> None:
         """A chain of lines, or with the kind 'point' a dot at each point."""
         points = as_points(numbers)
@@ -137,7 +146,8 @@ class Drawing:
         """An image file's content, with its place."""
         name = self._current[0]
         with images.opened(f"the bitmap of {name}", content) as (picture, _):
-            box = self._inside(Window(whole(top), whole(left), picture.height, picture.width))
+            height, width = picture.height, picture.width
+        box = self._inside(Window(whole(top), whole(left), height, width))
         self._add("mask", box.within(self.size), partial(raster.bitmap, f"the bitmap of {name}", content, box))
 
     def _inside(self, box: Window) -> Window:
@@ -152,9 +162,9 @@ class Drawing:
         return box
 
     def _measure(self, rings: list[np.ndarray]) -> None:
-        length = sum(np.abs(ring[1:] - ring[:-1]).sum() * 2 for ring in rings)  # the way back is no longer
+        length = sum(cv2.arcLength(ring.astype(np.float32), True) for ring in rings)
         self._outlines += length
-        if length > 2 * MAX_OUTLINE or self._outlines > 2 * MAX_OUTLINES:
+        if length > MAX_OUTLINE or self._outlines > MAX_OUTLINES:
             raise ValueError(f"outlines are limited to {MAX_OUTLINE:,} pixels a shape and {MAX_OUTLINES:,} a frame")
 
     def _add(self, kind: str, window: Window, draw: Callable[[Window], np.ndarray]) -> None:
