@@ -58,7 +58,7 @@ def test_a_bus_of_one_generation_does_not_become_the_background_of_the_next(draf
 def test_what_the_pixels_put_in_the_background_stays_there_and_is_shown(draft):
     held, questions, proposal = draft(old=OLD, new={"background": BACKGROUND | {"bus": 2000}, "1": {"car": 9000}})
     assert held["new/1"] == {"car", "truck"} and "bus" in held["new/background"]
-    assert "the model finds them elsewhere" in questions["new/1"]
+    assert "the model finds it elsewhere" in questions["new/1"]
     header, rows = proposal.transitions()[0].table()
     assert header == ["old", "becomes in new", "falls into background"]
     assert rows == [["background", "", "everything else"], ["1", "1 (car, truck)", "bus"]]

@@ -66,10 +66,10 @@ def _place_others(source: CardMatch, whole: Match, target: CardMatch) -> None:
         match.concepts += concepts
         others = [other.name for other in [*relatives, target.rest] if other and other is not match]
         match.questions.append(
-            f"do you label {join_names(concepts)} as this? {title} holds them. Move any that are {' or '.join(others)}"
+            f"do you label {join_names(concepts)} as this? {title} does. If not, move it to {' or '.join(others)}"
         )
     if refused:
         relatives[0].questions.append(
-            f"do you label {join_names(refused)} as this? {title} holds them, but here the model finds them "
-            "elsewhere. If so, add them"
+            f"do you label {join_names(refused)} as this? {title} does, but here the model finds it "
+            "elsewhere. If so, add it"
         )

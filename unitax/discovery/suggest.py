@@ -1,7 +1,7 @@
 """From matches to the lines of a taxonomy, with the new concepts of several datasets linked."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, zip_longest
 
@@ -20,6 +20,7 @@ from unitax.taxonomy.resolve import DatasetClass, parts_of, resolve
 from unitax.taxonomy.source import OTHER, Entry, Meaning, Source, Term, concept_named
 
 _ALIKE = 0.8  # the overlap of two classes' profiles at which they are taken for the same thing
+_SPELT_OUT = 3  # so many concepts are easier to read than the name of a class that holds them
 _HALF = 0.5  # a new thing of which the model takes this much for one class may be that class
 
 
@@ -81,7 +82,7 @@ def suggest(base: Source, cards: Sequence[Card], evidence: Sequence[Evidence] = 
         unlinked = list(novel)
         wishes: list[list[Term]] = []
         for match in matches:
-            terms = [*map(Term, _terms(match.concepts, classes))]
+            terms = [*map(Term, _terms(match.concepts, classes, parts))]
             terms += [Term(re.sub(r"#\d+$", "", part) if "/" in part else part, part=True) for part in match.parts]
             if not match.special and not match.concepts and len(terms) < 2 and (twin := _twin(match, unlinked)):
                 unlinked.remove(twin)
@@ -137,22 +138,25 @@ def _trim(proposal: Proposal, card: Card, matches: list[Match], wishes: list[lis
     _set(proposal, card, matches, kept)
 
 
-def _terms(concepts: list[str], classes: Sequence[DatasetClass]) -> list[str]:
-    """The concepts, with existing classes standing in for groups of them: shorter, and the only way to name a part."""
+def _terms(concepts: list[str], classes: Sequence[DatasetClass], parts: Mapping[str, Sequence[str]]) -> list[str]:
+    """The concepts as a person would write them. A known class stands in for a long list, and names or omits a part."""
     wanted, terms = set(concepts), []
     inside = [held for held in classes if held.ranks and held.ranks.keys() <= wanted]
     inside.sort(key=lambda held: -len(held.ranks))
     left = set(concepts)
+    implied = {part for concept in concepts for part in parts.get(concept, ())}
     for concept in concepts:
-        if concept in left:
-            whole = next(
-                (held for held in inside if next(iter(held.ranks)) == concept and held.ranks.keys() <= left), None
-            )
-            if whole and (len(whole.ranks) > 1 or "/" in concept or whole.lost):
-                terms.append(whole.title)
-                left -= whole.ranks.keys()
-            elif "/" not in concept:  # a part that no class names goes with the concept that it was cut from
-                terms.append(concept)
+        if concept not in left:
+            continue
+        whole = next((held for held in inside if next(iter(held.ranks)) == concept and held.ranks.keys() <= left), None)
+        omits_part = not wanted.issuperset(parts.get(concept, ()))
+        is_long = whole and len(whole.ranks.keys() - implied) > _SPELT_OUT
+        if whole and (is_long or "/" in concept or omits_part):
+            terms.append(whole.title)
+            left -= whole.ranks.keys()
+        elif "/" not in concept:  # a part that no class names goes with the concept that it was cut from
+            terms.append(concept)
+            left -= {concept, *parts.get(concept, ())}
     return terms
 
 

@@ -47,4 +47,5 @@ class Transitions:
 
 
 def _described(name: str, concepts: Sequence[str]) -> str:
+    concepts = [concept for concept in concepts if "/" not in concept] or concepts  # parts go without saying
     return name if [*concepts] == [name] else f"{name} ({join_names(concepts, _MOST_CONCEPTS)})"
