@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from unitax.data.meanings import compile_taxonomy as compile_taxonomy
     from unitax.data.samples import Samples as Samples
     from unitax.data.space import LabelSpace as LabelSpace
+    from unitax.inference.importing import import_model as import_model
     from unitax.inference.prediction import Prediction as Prediction
     from unitax.inference.segmenter import Segmenter as Segmenter
     from unitax.inference.segmenter import load as load
@@ -32,6 +33,7 @@ _HOMES = {
     "create_model": "models.registry",
     "decode": "ops.decoding",
     "evaluate": "api",
+    "import_model": "inference.importing",
     "load": "inference.segmenter",
     "nll_plus": "ops.loss",
     "train": "api",

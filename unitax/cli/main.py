@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from unitax import __version__
-from unitax.cli import data, demo, discover, evaluate, leaderboard, predict, taxonomy, train
+from unitax.cli import data, demo, discover, evaluate, labels, leaderboard, models, predict, taxonomy, train
 from unitax.core.errors import UnitaxError
 from unitax.core.memory import keep_freed_memory
 
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for commands in (demo, taxonomy, train, evaluate, leaderboard, predict, discover):
+for commands in (demo, taxonomy, train, models, evaluate, leaderboard, predict, discover, labels):
     app.add_typer(commands.app)
 app.add_typer(data.app, name="data")
 

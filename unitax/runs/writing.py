@@ -17,7 +17,17 @@ from unitax.runs.run import CHECKPOINT, FORMAT, FRAMES, MANIFEST, WEIGHTS, Run, 
 
 _LOCK = ".unitax-lock"
 # The manifest goes first: without it the folder is no run.
-_FILES = (MANIFEST, CHECKPOINT, WEIGHTS, FRAMES, "taxonomy.yaml", "taxonomy.json", "metrics.jsonl", "report.html")
+_FILES = (
+    MANIFEST,
+    CHECKPOINT,
+    WEIGHTS,
+    FRAMES,
+    "taxonomy.yaml",
+    "taxonomy.json",
+    "metrics.jsonl",
+    "report.html",
+    "trackers.json",
+)
 _FOLDERS = ("cards", "scores", "tensorboard", ".report")
 
 

@@ -25,6 +25,7 @@ from unitax.training.ranks import Ranks
 from unitax.training.schedule import TrainState
 from unitax.training.step import TrainStep
 from unitax.training.stopping import catching_signals
+from unitax.training.trackers import trackers
 from unitax.training.trainer import Trainer
 from unitax.training.transfer import lost_classes
 from unitax.training.validation import Validator
@@ -51,7 +52,8 @@ def run_session(plan: Plan, ranks: Ranks, progress: Progress, callbacks: Sequenc
             return validator.segmenter()
 
         if ranks.leads:
-            listeners += [MetricsLog(run, state.step, progress), *callbacks]
+            tracked = stack.enter_context(trackers(config, run, progress))
+            listeners += [MetricsLog(run, state.step, progress), *tracked, *callbacks]
         _announce(plan, step, state, progress)
         with saver.saving_on_failure():
             with progress.task("Training") as show:
