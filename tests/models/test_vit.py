@@ -19,6 +19,13 @@ def test_each_window_is_what_the_network_makes_of_that_part_of_the_image():
     torch.testing.assert_close(found.flatten(2).transpose(1, 2), functional.layer_norm(part, part.shape[2:]))
 
 
+def test_the_tokens_are_the_same_with_and_without_gradients():
+    network, images = encoder(), torch.rand(2, 3, 32, 48)
+    with torch.no_grad():
+        without = network(images)
+    torch.testing.assert_close(without, network(images))
+
+
 def test_frozen_blocks_are_in_no_group_and_later_ones_learn_faster():
     groups = encoder(frozen_blocks=3, layer_decay=0.5).parameter_groups()
     assert [(group.name, group.scale) for group in groups] == [("block 4", 0.25), ("block 5", 0.5), ("block 6", 1)]

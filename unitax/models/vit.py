@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 from torch.nn import functional
 
 from unitax.core.errors import UnitaxError
@@ -12,6 +13,7 @@ from unitax.models.encoder import Encoder
 
 TOKEN_STRIDE = 16  # the image is resized so that a token covers this many pixels, whatever the network's patch
 _TAPS = 4
+_HAS_ONEDNN = torch.backends.mkldnn.is_available()
 
 
 class VitEncoder(Encoder):
@@ -33,6 +35,9 @@ class VitEncoder(Encoder):
         if not hasattr(getattr(network, "patch_embed", None), "patch_size"):
             raise UnitaxError(f"'{name}' does not cut the image into patches. Choose a plain ViT, such as DINOv2.")
         network.prune_intermediate_layers(prune_norm=True, prune_head=True)
+        for module in network.blocks.modules():
+            if type(module) is nn.Linear:
+                module.__class__ = _Linear
         super().__init__([network])
         depth = len(network.blocks)
         self.taps = sorted({cover(depth * tap, _TAPS) - 1 for tap in range(1, _TAPS + 1)})
@@ -78,6 +83,18 @@ class VitEncoder(Encoder):
     def enable_checkpointing(self) -> None:
         network: Any = self[0]
         network.set_grad_checkpointing()
+
+
+class _Linear(nn.Linear):
+    """On a CPU, PyTorch gives float32 products to MKL, which is slower on AMD's than a 1x1 convolution in oneDNN."""
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        plain = tokens.is_cpu and tokens.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+        if torch.compiler.is_compiling() or tokens.requires_grad or not (plain and _HAS_ONEDNN):
+            return super().forward(tokens)
+        column = tokens.reshape(1, -1, 1, self.in_features).permute(0, 3, 1, 2)
+        column = torch.mkldnn_convolution(column, self.weight[:, :, None, None], self.bias, (0, 0), (1, 1), (1, 1), 1)
+        return column.permute(0, 2, 3, 1).reshape(*tokens.shape[:-1], self.out_features)
 
 
 def _split(images: Tensor, rows: int, columns: int, height: int, width: int) -> Tensor:
