@@ -39,4 +39,4 @@ def relief(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def steps(values: np.ndarray) -> tuple[int, int]:
     """Along the rows: how many pixels lie between a lower and a higher one, and how often the value changes."""
     signs = np.sign(np.diff(values.astype(np.int32), axis=1))
-    return np.count_nonzero(signs[:, 1:] * signs[:, :-1] > 0), np.count_nonzero(signs)
+    return int(np.count_nonzero(signs[:, 1:] * signs[:, :-1] > 0)), int(np.count_nonzero(signs))
