@@ -36,7 +36,7 @@ class Samples(torch.utils.data.Dataset[dict[str, Any]]):
 
     def __init__(
         self,
-        datasets: str | Sequence[str],
+        datasets: str | Path | Sequence[str | Path],
         taxonomy: str | Path = "all",
         split: str = "train",
         crop: int | None = 256,

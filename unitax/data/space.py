@@ -42,7 +42,7 @@ class LabelSpace:
     @classmethod
     def compile(
         cls,
-        datasets: str | Sequence[str | Dataset],
+        datasets: str | Path | Sequence[str | Path | Dataset],
         taxonomy: str | Path = "all",
         data_root: str | Path | None = None,
         *,
@@ -139,8 +139,8 @@ class LabelSpace:
         return resolve(self.source)
 
 
-def _opened(datasets: str | Sequence[str | Dataset], data_root: str | Path | None) -> list[Dataset]:
-    ready = [dataset for dataset in datasets if isinstance(dataset, Dataset)]
+def _opened(datasets: str | Path | Sequence[str | Path | Dataset], data_root: str | Path | None) -> list[Dataset]:
+    ready = [dataset for dataset in datasets if isinstance(dataset, Dataset)] if isinstance(datasets, Sequence) else []
     return ready or open_datasets(dataset_specs(datasets), data_root)
 
 

@@ -1,7 +1,6 @@
 """A run's model to and from safetensors files, which hold no code."""
 
 import json
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from unitax.core.files import write_file
 from unitax.models.build import ModelCode, build_model
 from unitax.models.contract import load_tensors
 from unitax.models.names import needs_code
+from unitax.runs.old_scores import done_in_format_1
 from unitax.runs.run import Run
 
 FORMAT = 2
@@ -33,17 +33,7 @@ def load_model(run: Run, code: ModelCode | None = None) -> tuple[nn.Module, int,
         repair = f" To restore it from the checkpoint: unitax train --resume {run.folder}"
         raise UnitaxError(f"{error}{repair if run.checkpoint.exists() else ''}") from error
     load_tensors(model, tensors)
-    return model, facts["step"], facts["done"] if "done" in facts else _done_in_format_1(run, facts["step"])
-
-
-def _done_in_format_1(run: Run, step: int) -> float:
-    """Its weights know only their step."""
-    with suppress(UnitaxError):
-        if (facts := read_facts(run.checkpoint))["step"] == step:
-            return facts["done"]
-    if steps := run.config.total_steps:
-        return min(1, step / steps)
-    return float(run.report.exists())  # a report was written only at the end
+    return model, facts["step"], facts["done"] if "done" in facts else done_in_format_1(run.folder, facts["step"])
 
 
 def write_tensors(path: Path, tensors: dict[str, Tensor], facts: dict[str, Any]) -> None:
