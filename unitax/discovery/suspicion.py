@@ -77,10 +77,11 @@ def _usual(totals: Sequence[dict[tuple[str, int], float]]) -> dict[tuple[str, in
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:
-    """Logarithms by their median and upper quartile, which a few spoilt frames hardly move."""
+    """Logarithms by their quartiles. The lower one limits the spread where many frames are spoilt."""
     logs = np.log(values)
-    median, upper = np.quantile(logs, [0.5, 0.75], method="lower")
-    return (logs - median) / max(_LEAST_SPREAD, (upper - median) / 0.674)
+    lower, median, upper = np.quantile(logs, [0.25, 0.5, 0.75], method="lower")
+    spread = min(upper - median, 2 * (median - lower)) / 0.674  # a quartile of a normal distribution
+    return (logs - median) / max(_LEAST_SPREAD, spread)
 
 
 def _unexplained(regions: Sequence[Region]) -> float:
