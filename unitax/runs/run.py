@@ -16,6 +16,7 @@ from unitax.data.dataset import Dataset
 from unitax.data.space import LabelSpace
 from unitax.runs.config import Config
 from unitax.runs.provenance import Provenance, place_mark
+from unitax.runs.unpack import is_pack, unpacked
 from unitax.taxonomy import compiler
 from unitax.taxonomy.compiler import Taxonomy
 from unitax.taxonomy.source import Source, read_source
@@ -28,12 +29,16 @@ CHECKPOINT = "checkpoint.safetensors"
 
 
 class Run:
-    """Reads a run. `unitax.runs.writing` makes and changes one."""
+    """Reads a run, from its folder or from a pack. `unitax.runs.writing` makes and changes one."""
 
     def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder).expanduser()
-        if not is_run(self.folder):
-            raise UnitaxError(f"{self.folder} is not a run: it has no {MANIFEST}. Give a folder that 'train' wrote.")
+        given = Path(folder).expanduser()
+        if not is_run(given):
+            raise UnitaxError(
+                f"{given} is not a run: it has no {MANIFEST}. Give a folder that 'train' wrote, or a pack."
+            )
+        self.pack = given if is_pack(given) else None
+        self.folder = unpacked(given) if self.pack else given
         self.manifest = read_json(self.folder / MANIFEST)
         if not isinstance(self.manifest, dict) or "format" not in self.manifest:
             raise UnitaxError(f"{self.folder} is not a run: its {MANIFEST} is another program's.")
@@ -45,7 +50,7 @@ class Run:
 
     @property
     def name(self) -> str:
-        return self.folder.resolve().name
+        return self.pack.stem if self.pack else self.folder.resolve().name
 
     @property
     def config(self) -> Config:
@@ -127,4 +132,4 @@ class Run:
 
 
 def is_run(folder: Path) -> bool:
-    return (folder / MANIFEST).is_file()
+    return (folder / MANIFEST).is_file() or is_pack(folder)
