@@ -11,7 +11,7 @@ from unitax.inference.video import Video, VideoWriter
 KINDS = [
     ("a.mp4", {"movflags": "faststart"}),
     ("a.mkv", {}),
-    ("a.avi", {"codec": "mpeg4"}),
+    ("a.avi", {"codec": "ffv1"}),
     ("a.avi", {}),
     ("a.webm", {"codec": "libvpx"}),
 ]

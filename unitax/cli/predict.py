@@ -1,7 +1,11 @@
-"""unitax predict, submission and export"""
+"""unitax predict, pack, submission and export"""
 
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option, Typer
 
@@ -18,27 +22,61 @@ Like = Annotated[
 @app.command()
 def predict(
     run: shared.RunFolder,
-    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Images, or folders of them.")],
+    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Images, videos, or folders of them.")],
     out: Annotated[Path, Option(metavar="DIR", help="DIR/<stem>.png will hold the ids.")],
     labels: shared.Labels = None,
     open: shared.Open = False,
+    format: Annotated[Literal["masks", "coco"], Option(help="A PNG for each image, or one COCO file.")] = "masks",
     pictures: Annotated[bool, Option(help="Also write overlays and OOD maps.")] = True,
+    confidence: Annotated[bool, Option("--confidence", help="Also write the best class's probability.")] = False,
+    areas: Annotated[Path | None, Option(metavar="FILE.csv", help="Pixels and share by image and class.")] = None,
+    every: Annotated[int, Option(metavar="N", min=1, help="Take every Nth frame of a video.")] = 1,
     flip: shared.Flip = False,
     scales: shared.Scales = None,
     window: shared.Window = None,
+    like: Like = None,
+    precision: Annotated[
+        Literal["auto", "float32", "bfloat16", "float16"], Option(help="Half precision is checked against float32.")
+    ] = "auto",
     taxonomy: shared.ExtendedTaxonomy = None,
     model: shared.Model = None,
     device: shared.Device = "auto",
+    force: shared.Force = False,
 ) -> None:
-    """Segment images into masks, overlays and OOD maps."""
-    options, segmenter = shared.options_from(flip, scales, window), shared.segmenter_from(run, device, taxonomy, model)
+    """Segment images and videos into masks, overlays and OOD maps."""
     from unitax.cli.output import Terminal, say
-    from unitax.inference.batch import predict_files
 
     progress = Terminal()
-    count, faults = predict_files(segmenter.predictor(labels, options, open), inputs, out, pictures, progress)
-    say(f"Wrote {count} masks to {out}. Their ids are listed in predictions.json there.")
+    options = shared.options_from(flip, scales, window)
+    with _starting():
+        segmenter = shared.segmenter_from(run, device, taxonomy, model)
+    from unitax.inference.batch import COCO, INDEX, predict_files
+    from unitax.inference.results import Wanted
+
+    predictor, wanted = segmenter.predictor(labels, options, open, like), Wanted(format, pictures, confidence, areas)
+    count, faults = predict_files(predictor, inputs, out, wanted, every, precision, force, progress)
+    if format == "coco":
+        say(f"Wrote the shapes of {count} images to {out / COCO}.")
+    else:
+        say(f"Wrote {count} masks to {out}. Their ids are listed in {INDEX} there.")
     raise_all(faults, most=len(faults))
+
+
+@app.command()
+def pack(
+    run: shared.RunFolder,
+    out: Annotated[Path, Option(metavar="FILE.zip", help="The file to write.")],
+    force: shared.Force = False,
+) -> None:
+    """Write a run as one file to share. Every command that reads a run takes it."""
+    from unitax.cli.output import say
+    from unitax.runs.pack import write_pack
+    from unitax.runs.run import Run
+
+    opened = Run(run)
+    write_pack(opened, out, force)
+    say(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB): the weights, classes, scores and a model card.")
+    _say_licences(opened.seen)
 
 
 @app.command()
@@ -110,6 +148,25 @@ def export(
     say(f"onnxruntime and PyTorch agree on {100 * result.agreement:.3f}% of the pixels of the test pictures.")
     gigabytes = result.bytes_per_pixel * height * width / 1e9
     say(f"Decoding at full size needs about {gigabytes:.2f} GB per {width}x{height} image.")
+    _say_licences(predictor.segmenter.provenance.seen)
+
+
+@contextmanager
+def _starting() -> Iterator[None]:
+    """Importing torch makes many objects that never die. Searching them for garbage takes a fifth of a short job."""
+    is_first = "torch" not in sys.modules
+    gc.disable()
+    try:
+        yield
+    finally:
+        if is_first:
+            gc.freeze()
+        gc.enable()
+
+
+def _say_licences(seen: dict[str, dict[str, Any]]) -> None:
+    from unitax.cli.output import say
+
     say("The model was trained on this data. Most public datasets forbid commercial use; read their terms.")
-    for name, facts in predictor.segmenter.provenance.seen.items():
+    for name, facts in seen.items():
         say(f"  {name}: licence {facts['licence']} ({facts['homepage']})")

@@ -1,7 +1,9 @@
 """A segmenter with its labels and options chosen, and the forms in which it takes images."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,9 +18,20 @@ from unitax.data.patterns import images_below
 from unitax.inference.inputs import ImageReader
 from unitax.inference.options import Options
 from unitax.inference.prediction import Prediction
+from unitax.inference.stream import CheckedPrecision, Precision, Shot, batches, read_files, read_video
+from unitax.inference.tiling import batch_pixels
+from unitax.inference.video import Video, is_video
+from unitax.models.contract import device_of
+from unitax.models.machine import choose_precision
 
 if TYPE_CHECKING:
     from unitax.inference.segmenter import Segmenter
+
+
+@dataclass(frozen=True, eq=False)
+class FramePrediction(Prediction):
+    frame: int = 0  # its place in the video, from 0
+    seconds: float = 0
 
 
 class Predictor:
@@ -39,10 +52,15 @@ class Predictor:
             text = f"The model never predicts these classes of {self.labels.name}: {join_names(never, 40)}."
             warnings.warn(text, UnitaxNotice, stacklevel=1)
 
-    def __call__(self, image: object) -> Any:
+    def __call__(self, image: object, every: int = 1, precision: Precision = "auto") -> Any:
         """As `Segmenter.predict`."""
         if isinstance(image, str | Path):
-            return self.folder(Path(image)) if Path(image).is_dir() else self.file(Path(image))
+            path, threads = Path(image).expanduser(), self.segmenter.readers
+            if path.is_dir():
+                return self._all(partial(read_files, self.reader, images_below(path), threads=threads), precision)
+            if is_video(path):
+                return self._all(partial(read_video, self.reader, Video(path), every), precision)
+            return self.array(self.reader.file(path), path, confidence=True)
         if isinstance(image, Image.Image):
             return self.array(self.reader.picture(image), confidence=True)
         if not isinstance(image, np.ndarray | torch.Tensor):
@@ -60,18 +78,21 @@ class Predictor:
         rows, ood, *more = self.segmenter.segment(image, self.labels, self.options, self.card, confidence)
         return Prediction(self.labels.to_ids(rows, ood, self.open), ood, rows, self.labels, image, path, *more)
 
-    def read(self, path: Path) -> np.ndarray:
-        return self.reader.file(path)
+    def stream(self, shots: Iterable[Shot], confidence: bool, precision: Precision = "auto") -> Iterator[Prediction]:
+        """Predictions in their order. Images are read ahead, and those of one size go through the network together."""
+        model, device = self.segmenter.model, device_of(self.segmenter.model)
+        segment = partial(
+            self.segmenter.segment_all, labels=self.labels, options=self.options, card=self.card, confidence=confidence
+        )
+        checked = CheckedPrecision(segment, device, choose_precision(precision, device))
+        for batch in batches(shots, batch_pixels(model, len(self.segmenter.classes), self.options)):
+            for shot, (rows, ood, *more) in zip(batch, checked([shot.image for shot in batch]), strict=True):
+                ids = self.labels.to_ids(rows, ood, self.open)
+                found: Any = (ids, ood, rows, self.labels, shot.image, shot.path, more[0] if more else None)
+                yield Prediction(*found) if shot.frame is None else FramePrediction(*found, shot.frame, shot.seconds)
 
-    def file(self, path: Path) -> Prediction:
-        return self.array(self.read(path), path, confidence=True)
-
-    def folder(self, folder: Path) -> Iterator[Prediction]:
-        """Unreadable files are named in one error at the end."""
-        faults = []
-        for path in images_below(folder):
-            try:
-                yield self.file(path)
-            except UnitaxError as error:
-                faults.append(str(error))
+    def _all(self, read: Callable[..., Iterable[Shot]], precision: Precision) -> Iterator[Prediction]:
+        """What could not be read is named in one error at the end."""
+        faults: list[str] = []
+        yield from self.stream(read(faults), True, precision)
         raise_all(faults)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from PIL import Image
 from torch import nn
 
 from unitax.core.errors import UnitaxError, UnitaxNotice
-from unitax.core.names import name_key
+from unitax.core.names import choose, name_key
 from unitax.core.schema import validate
 from unitax.data.card import Card
 from unitax.data.labels import Labels
@@ -24,6 +24,7 @@ from unitax.data.space import LabelSpace
 from unitax.inference import tiling
 from unitax.inference.options import PLAIN, Options
 from unitax.inference.predictor import Predictor
+from unitax.inference.stream import Precision
 from unitax.models.base import SegmentationModel
 from unitax.models.build import ModelCode, config_of
 from unitax.models.contract import check_logits, cover, device_of, size_multiple, tensors_of
@@ -38,6 +39,7 @@ from unitax.taxonomy.resolve import DatasetClass
 from unitax.taxonomy.source import Source, read_source
 
 _TRIAL_SIDE = 64
+_PRECISIONS = {name: name for name in get_args(Precision)}
 
 
 def load(
@@ -157,12 +159,23 @@ class Segmenter:
 
         `card` is that of the image's dataset, if the labels are another's.
         """
-        size = self._size_for(image, card or labels.card, options)
-        return tiling.segment(self.model, image, labels.membership, options, size, confidence)
+        return self.segment_all([image], labels, options, card, confidence)[0]
+
+    def segment_all(
+        self,
+        images: Sequence[np.ndarray],
+        labels: Labels,
+        options: Options = PLAIN,
+        card: Card | None = None,
+        confidence: bool = False,
+    ) -> list[tuple[np.ndarray, ...]]:
+        """As `segment`, for a batch of images of one size."""
+        size = self._size_for(images[0], card or labels.card, options)
+        return tiling.segment(self.model, images, labels.membership, options, size, confidence)
 
     def tiles(self, image: np.ndarray, card: Card | None = None, options: Options = PLAIN) -> Iterator[tiling.Tile]:
         """The image's logits, for callers that decode them in their own way."""
-        return tiling.tiles(self.model, image, len(self.classes), options, self._size_for(image, card, options))
+        return tiling.tiles(self.model, [image], len(self.classes), options, self._size_for(image, card, options))
 
     def predict(
         self,
@@ -174,20 +187,24 @@ class Segmenter:
         scales: Sequence[float] | None = None,
         window: int | None = None,
         like: str | Path | None = None,
+        every: int = 1,
+        precision: Precision = "auto",
     ) -> Any:
-        """The `Prediction` for an image; for a folder, an iterator over those of all images below it.
+        """The `Prediction` for an image; for a folder or a video, an iterator over those of its images or frames.
 
         Args:
-            image: a file, a folder, a Pillow image, or uint8 RGB [H, W, 3].
+            image: a file, a folder, a video, a Pillow image, or an array [H, W, bands] such as uint8 RGB.
             labels: a dataset's name or card, for its official ids. By default ids count the universal classes.
             open: put the void id at OOD pixels.
             flip: average the probabilities with those of the mirror image.
             scales: average them over these scales of the image, in place of the working size.
             window: the side of sliding windows.
             like: the dataset whose value range, bands and working size apply. By default that of `labels`.
+            every: of a video, only every so many frames.
+            precision: 'float32' keeps a long folder or video from going on in half precision.
         """
         options = validate(Options, {"flip": flip, "scales": scales, "window": window}, "predict")
-        return self.predictor(labels, options, open, like)(image)
+        return self.predictor(labels, options, open, like)(image, every, choose(precision, _PRECISIONS, "precision"))
 
     def save(self, folder: str | Path, force: bool = False) -> Run:
         """Write an ordinary run, which every command reads. `force` replaces a model that is already there."""

@@ -1,7 +1,7 @@
 """One image through the network: the working size, flips and scales, and windows that bound the memory."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -20,12 +20,13 @@ from unitax.ops.decoding import decode
 _BUDGET = 2.5e9
 _NETWORK_BYTES_PER_PIXEL = 300
 _ALIGNMENT = 32
+_CPU_BATCH_PIXELS = 250_000  # a CPU gains from a batch only as long as each call's overhead counts
 
 
 class Tile(NamedTuple):
     """The logits of one window. Upsampled to `size` and cut to `inner`, they decide the image's pixels at `place`."""
 
-    logits: Tensor  # [1, C, h, w]
+    logits: Tensor  # [B, C, h, w]
     size: tuple[int, int]
     inner: tuple[slice, slice]
     place: tuple[slice, slice]
@@ -33,35 +34,43 @@ class Tile(NamedTuple):
 
 def segment(
     model: nn.Module,
-    image: np.ndarray,
+    images: Sequence[np.ndarray],
     membership: np.ndarray,
     options: Options,
     working_size: int | None = None,
     confidence: bool = False,
-) -> tuple[np.ndarray, ...]:
-    """For uint8 RGB [H, W, 3]: each pixel's best row of `membership`, OOD flag and, if asked, confidence."""
+) -> list[tuple[np.ndarray, ...]]:
+    """For each uint8 RGB [H, W, 3], all of one size: the best rows of `membership`, OOD flags and any confidence."""
     table = torch.as_tensor(membership, device=device_of(model))
     kinds = (np.int16, bool, np.float32) if confidence else (np.int16, bool)
-    results = tuple(np.empty(image.shape[:2], kind) for kind in kinds)
-    for tile in tiles(model, image, table.shape[1], options, working_size):
+    results = [np.empty((len(images), *images[0].shape[:2]), kind) for kind in kinds]
+    for tile in tiles(model, images, table.shape[1], options, working_size):
         for result, found in zip(results, decode(tile.logits, table, tile.size, confidence=confidence), strict=True):
-            result[tile.place] = found[0][tile.inner].cpu().numpy()
-    return results
+            result[:, *tile.place] = found[:, *tile.inner].cpu().numpy()
+    return list(zip(*results, strict=True))
+
+
+def batch_pixels(model: nn.Module, classes: int, options: Options) -> float:
+    """How many pixels a batch should have at most."""
+    if _takes_whole_images(model):
+        return 0
+    fitting = _BUDGET / _bytes_per_pixel(model, classes, options)
+    return min(fitting, _CPU_BATCH_PIXELS) if device_of(model).type == "cpu" else fitting
 
 
 def tiles(
-    model: nn.Module, image: np.ndarray, classes: int, options: Options, working_size: int | None = None
+    model: nn.Module, images: Sequence[np.ndarray], classes: int, options: Options, working_size: int | None = None
 ) -> Iterator[Tile]:
-    """The logits of a whole image. Scales that the options name take the place of the working size."""
-    seen = reduce(image, None if options.scales else working_size)
-    height, width = seen.shape[:2]
+    """The logits of whole images of one size. Scales that the options name take the place of the working size."""
+    seen = torch.from_numpy(np.stack([reduce(image, None if options.scales else working_size) for image in images]))
+    height, width = seen.shape[1:3]
     side = options.window or _automatic_window(model, classes, height * width, options) or max(height, width)
     for window_y, kept_y in _windows(height, side):
         for window_x, kept_x in _windows(width, side):
-            window = torch.tensor(seen[None, window_y, window_x], device=device_of(model))
+            window = seen[:, window_y, window_x].to(device_of(model))
             pixels = to_input(window, size_multiple(model))
-            rows = _at_full_size(window_y.start, pixels.shape[2], kept_y, image.shape[0], height)
-            columns = _at_full_size(window_x.start, pixels.shape[3], kept_x, image.shape[1], width)
+            rows = _at_full_size(window_y.start, pixels.shape[2], kept_y, images[0].shape[0], height)
+            columns = _at_full_size(window_x.start, pixels.shape[3], kept_x, images[0].shape[1], width)
             yield Tile(_logits(model, pixels, options), *zip(rows, columns, strict=True))
 
 
@@ -84,7 +93,7 @@ def _logits(model: nn.Module, pixels: Tensor, options: Options) -> Tensor:
         if size != [*pixels.shape[2:]]:
             view = functional.interpolate(pixels, size, mode="bilinear", antialias=size[0] < pixels.shape[2])
         for mirrored in (False, True) if options.flip else (False,):
-            logits = model(view.flip(3)).flip(3) if mirrored else model(view)
+            logits = (model(view.flip(3)).flip(3) if mirrored else model(view)).float()
             if len(sizes) == 1 and not options.flip:
                 return logits
             if total is None:
@@ -97,12 +106,19 @@ def _logits(model: nn.Module, pixels: Tensor, options: Options) -> Tensor:
 
 
 def _automatic_window(model: nn.Module, classes: int, pixels: int, options: Options) -> int | None:
-    if getattr(model, "whole_images", False):  # it resizes its input, so its memory does not grow with the image
-        return None
+    fitting = _BUDGET / _bytes_per_pixel(model, classes, options)
+    return None if pixels <= fitting or _takes_whole_images(model) else max(256, math.isqrt(int(fitting)))
+
+
+def _bytes_per_pixel(model: nn.Module, classes: int, options: Options) -> float:
     scales = options.scales or [1]
     copies = 4 if options.flip or len(scales) > 1 else 2.5
-    per_pixel = (_NETWORK_BYTES_PER_PIXEL + copies * 4 * classes / stride_of(model) ** 2) * max(scales) ** 2
-    return None if pixels * per_pixel <= _BUDGET else max(256, math.isqrt(int(_BUDGET / per_pixel)))
+    return (_NETWORK_BYTES_PER_PIXEL + copies * 4 * classes / stride_of(model) ** 2) * max(scales) ** 2
+
+
+def _takes_whole_images(model: nn.Module) -> bool:
+    """Such a model resizes its input, so its memory does not depend on the image's size."""
+    return getattr(model, "whole_images", False)
 
 
 def _windows(size: int, side: int) -> Iterator[tuple[slice, slice]]:
