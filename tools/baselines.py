@@ -22,6 +22,11 @@ def plain_loss(logits, labels, membership, alpha, channels_last):
     return (losses * labelled).sum() / labelled.sum()
 
 
+def cross_entropy(logits, labels, *_, channels_last):
+    """For the peer, whose logits have full size, and which takes each label for one class."""
+    return functional.cross_entropy(logits.float(), labels, ignore_index=-1)
+
+
 def plain_decode(logits, membership, size, channels_last):
     table = torch.cat([membership, ~membership.any(0, keepdim=True)]).float()
     probabilities = upsampled_softmax(logits, size, channels_last)[0]
