@@ -1,4 +1,4 @@
-"""What the default recipe adds to a step: Muon, a plateau in the rate, and the naming prior."""
+"""What the default recipe adds to a step: Muon, a frozen encoder, a plateau in the rate, and the naming prior."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ import torch
 
 import unitax
 from tests.helpers import own_card
-from unitax.runs.config import Config
+from unitax.runs.config import Config, Stage
 from unitax.training.batches import Batch, MicroBatch
 from unitax.training.muon import orthogonalise
 from unitax.training.naming import NamingPrior, narrowed_table
@@ -74,6 +74,20 @@ def test_float16_gives_muon_unscaled_gradients():
         take(step)
     full, half = (float(step.muon.momenta["skips.0.weight"].norm()) for step in steps)
     assert half == pytest.approx(full, rel=0.05)
+
+
+def test_a_stage_freezes_the_encoder_and_the_next_frees_only_the_blocks_that_learn():
+    step = new_step()
+    before = copy_of(dict(step.model.encoder[0].blocks.named_parameters()))
+
+    def changed_blocks(stage):
+        step.begin(stage)
+        take(step)
+        blocks = step.model.encoder[0].blocks
+        return {name[0] for name, weight in blocks.named_parameters() if not torch.equal(weight, before[name])}
+
+    assert changed_blocks(Stage(freeze_encoder=True)) == set()
+    assert changed_blocks(Stage()) == {"4", "5"}
 
 
 def test_the_rate_holds_on_the_plateau_and_then_anneals():

@@ -18,6 +18,7 @@ class Stage(Record):
     device_batch: PositiveInt | None = None  # the most that one device takes at once; the rest is accumulated
     scale: tuple[PositiveFloat, PositiveFloat] = (0.75, 1.33)
     freeze_norm: bool = False
+    freeze_encoder: bool = False  # its pretrained weights stay as they are, which spares their backward pass
 
     @model_validator(mode="after")
     def _check(self) -> Self:

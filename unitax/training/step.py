@@ -51,9 +51,10 @@ class TrainStep:
         self.label_weights = None if label_weights is None else torch.as_tensor(label_weights, device=device)
         self.network: Any = self.model
         if ranks.size > 1:
+            some_unused = not isinstance(model, SegmentationModel) or any(s.freeze_encoder for s in config.stages)
             with warnings.catch_warnings(action="ignore", category=FutureWarning):  # torch 2.11 lacks the new name
                 self.network = nn.parallel.DistributedDataParallel(
-                    self.model, broadcast_buffers=False, find_unused_parameters=not isinstance(model, SegmentationModel)
+                    self.model, broadcast_buffers=False, find_unused_parameters=some_unused
                 )
         self.forward = self.network
         # On a CPU only the loss gains from compiling, and the compiler cannot trace how checkpointing holds statistics.
@@ -73,6 +74,9 @@ class TrainStep:
         for module in self.model.modules():
             if stage.freeze_norm and isinstance(module, nn.modules.batchnorm._BatchNorm):
                 module.eval()
+        for group in self.optimizer.param_groups:
+            for parameter in group["params"] if group["pretrained"] else ():
+                parameter.requires_grad_(not stage.freeze_encoder)
 
     def __call__(self, batch: Batch, labelled: float, rate: float) -> tuple[Tensor, Tensor]:
         """Learn from one batch, which has `labelled` pixels over all processes.
@@ -192,10 +196,16 @@ def _with_synchronised_norms(model: nn.Module, device: torch.device) -> nn.Modul
 def _adam(model: nn.Module, config: Config, left_out: set[nn.Parameter]) -> Any:
     groups = []
     for group in parameter_groups(model):
-        factor = config.pretrained_factor if group.pretrained and config.model.weights.lower() != "none" else 1
+        pretrained = group.pretrained and config.model.weights.lower() != "none"
+        factor = config.pretrained_factor if pretrained else 1
         learning = [p for p in group.parameters if p.requires_grad and p not in left_out]
         groups.append(
-            {"params": learning, "factor": factor * group.scale, "weight_decay": config.weight_decay * factor}
+            {
+                "params": learning,
+                "factor": factor * group.scale,
+                "weight_decay": config.weight_decay * factor,
+                "pretrained": pretrained,
+            }
         )
     if not any(group["params"] for group in groups):
         raise UnitaxError("The model has no parameter that requires a gradient, so there is nothing to train.")
