@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.data.exports import (
     SPOTS,
@@ -148,6 +149,15 @@ def test_a_yolo_image_without_a_file_shows_nothing(tmp_path):
 def test_an_image_inside_a_labelme_file_is_read(tmp_path):
     dataset = drafted(export(tmp_path, [], {"a.json": labelme() | {"imageData": text(png(photo(3)))}}))
     assert np.array_equal(Reader(dataset.card).read(dataset.frames("train")[0])[0], photo(3))
+
+
+@pytest.mark.parametrize(("stored", "rule"), [((48, 64), "stored"), ((64, 48), "viewer")])
+def test_the_stated_size_tells_whether_a_tool_turned_the_image(tmp_path, stored, rule):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    save(tmp_path / "a.jpg", photo(0, stored), exif=exif)
+    dataset = drafted(export(tmp_path, [], {"a.json": coco(["a.jpg"])}))
+    assert dataset.card.exif == rule and Reader(dataset.card).read(dataset.frames("train")[0])[1].shape == (48, 64)
 
 
 def test_labels_that_differ_in_letter_case_stay_apart_where_they_are_declared(tmp_path):

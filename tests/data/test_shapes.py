@@ -100,7 +100,7 @@ def pillow_draws(points, kind):
 def test_shapes_agree_with_labelme(tmp_path, reference):
     draw = pillow_draws
     if reference == "labelme":
-        own = pytest.importorskip("labelme.utils.shape")
+        own = pytest.importorskip("labelme.utils.shape")  # needs Qt
         draw = lambda points, kind: own.shape_to_mask(SIZE, points, kind)  # noqa: E731
     for points, kind in [*((one, "polygon") for one in polygons(30)), *((one[:2], "circle") for one in polygons(10))]:
         ours = read(tmp_path, "labelme", labelme([{"label": "wall", "points": points.tolist(), "shape_type": kind}]))
@@ -230,6 +230,9 @@ MALFORMED = [
     ("labelme", labelme() | {"imageData": "A" * 3_000_000}, "over the limit of 2 MB"),
     ("yolo", "0 .1 .1 .5 .1 .5 .5\n0 10 10 50 10 50 40", "line 2 .*from 0 to 1"),
     ("yolo", "0 .1 .1 .5 .1 .5 .5 .9", "line 1 .*7 coordinates"),
+    ("yolo", "0 0 0 1 0 1 1\n" * 100_001, "limit of 100,000 shapes"),
+    ("yolo", "70000 0 0 1 0 1 1", "line 1 .*not from 0 to"),
+    ("supervisely", json.dumps(supervisely()).replace('"wall"', "1"), "object 2 has the class '1'"),
     ("yolo", "17 .1 .1 .5 .1 .5 .5", "line 1 has the class 17"),
     ("supervisely", bitmap(zlib.compress(bytes(30_000_000), 1)), "object 1 .*over the limit"),
     ("supervisely", bitmap(zlib.compress(huge_png())), "object 1 .*9000x9000"),
@@ -252,24 +255,9 @@ def test_a_malformed_shape_is_named_with_its_file_in_little_memory(tmp_path, mon
         tracemalloc.stop()
 
 
-ODD = [
-    "null",
-    "true",
-    "-1",
-    "0",
-    "0.5",
-    "1e308",
-    "NaN",
-    "-Infinity",
-    "9" * 30,
-    "99999",
-    '""',
-    '"x"',
-    "[]",
-    "{}",
-    "[[]]",
-]
-ODD += ["[1]", "[[1, 2]]", '{"counts": 1}', "nan", "", ";", ",", "<a/>", "&x;", "\0", "é"]
+VALUES = ["null", "true", "-1", "0", "0.5", "1e308", "NaN", "-Infinity", "9" * 30, "99999", '""', '"x"', "[]", "{}"]
+VALUES += ["[[]]", "[1]", "[[1, 2]]", '{"counts": 1}', "3", "47.5", "70", "-9"]
+SCRAPS = ["nan", "", ";", ",", "<a/>", "&x;", "\0", "é", '"', "]"]
 WHOLE = {
     "coco": coco(["a.jpg"]),
     "cvat": as_cvat(None),
@@ -280,10 +268,10 @@ WHOLE = {
 
 
 def mutated(content, rng):
-    """With a value, a list or a letter replaced."""
-    pattern = rng.choice([r"[\d.]+", r'"[^"]*"', r"\[[^\[\]]*\]", r"\{[^{}]*\}|\S+", "."])
-    found = rng.choice(list(re.finditer(pattern, content)) or [re.match("", content)])
-    other = rng.choice([*ODD, f'"{rng.choice(ODD)}"', chr(rng.randrange(33, 127)), found[0] * 2])
+    """With a value, a list or a letter replaced, mostly so that the file still parses."""
+    pattern = rng.choice([r'(?<=[ "\[,;])[\d.]+\b'] * 3 + [r'"[^"]*"(?=[,} /])', r"\[[^\[\]]*\]", r"\{[^{}]*\}", "."])
+    found = rng.choice(list(re.finditer(pattern, content)) or list(re.finditer(".", content)))
+    other = rng.choice([*VALUES, *VALUES, *SCRAPS, f'"{rng.choice(VALUES + SCRAPS)}"', found[0] * 2])
     return content[: found.start()] + other + content[found.end() :]
 
 

@@ -17,6 +17,7 @@ from unitax.data.colors import Color, color_for
 from unitax.data.pixels import Pixels, one_or_more
 
 FORMAT = 1
+MAX_CLASSES = 30_000  # rows are int16
 
 
 def _hex_or_triple(value: Any) -> Any:
@@ -140,7 +141,7 @@ class Card(Record):
     scored_flags: str | None = None
     instances: Instances | None = None
     submission: Submission | None = None
-    classes: tuple[ClassRow, ...] = Field(min_length=1, max_length=30_000)
+    classes: tuple[ClassRow, ...] = Field(min_length=1, max_length=MAX_CLASSES)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

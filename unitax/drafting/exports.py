@@ -1,6 +1,7 @@
 """Recognising what a labelling tool exported: its layout, its classes and its splits."""
 
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from unitax.core.words import is_void, split_named
 from unitax.core.yamlfile import read_yaml
 from unitax.data.card import SHARED_FILES
 from unitax.data.colors import color_for
+from unitax.data.frame import Frame
+from unitax.data.images import image_size
 from unitax.data.reader import SHAPE_READERS
 from unitax.data.sources import yolo
 from unitax.data.sources.index import Label, as_color
@@ -24,6 +27,7 @@ from unitax.drafting.export_layouts import layouts_and_splits
 TOOLS = {"cvat": "CVAT XML", "labelme": "LabelMe", "supervisely": "Supervisely", "coco": "COCO JSON", "yolo": "YOLO"}
 _PLURALS = {"box": "boxes", "line": "lines", "point": "points"}
 _LABELME_SPECIALS = {name_key("__ignore__"), name_key("_background_")}
+_EXIF_SAMPLE = 300  # frames
 _ANY_SIZE = (1000, 1000)  # YOLO's shapes are shares of the image, so counting them needs no image
 
 
@@ -133,9 +137,22 @@ def _describe(batches: list[Batch], folder: Folder, notes: list[str]) -> Export:
         else:
             notes.append(f"{some} are not used. If they show nothing, set 'no_mask: background'.")
             keys |= {} if encoding in SHARED_FILES else {"no_mask": "skip"}
+    if encoding != "yolo" and _ignores_exif([frame for batch in batches for frame in batch.frames], folder):
+        keys["exif"] = "stored"
+        notes.append("the shapes follow the images as they are stored, and not as their EXIF data turns them.")
     ids = {row["id"] for row in rows}
     keys |= {"undrawn": "background", "void": 255 if max(ids) < 255 else max(ids) + 1}
     return Export(TOOLS[encoding], keys, rows, left_out, notes)
+
+
+def _ignores_exif(frames: list[Frame], folder: Folder) -> bool:
+    """Tools differ in this. The size that they state tells, at the first image that is turned on its side."""
+    for frame in frames[:: max(1, len(frames) // _EXIF_SAMPLE)]:
+        path = folder.root / frame.image
+        with suppress(UnitaxError):  # 'data check' names damaged images
+            if (stored := image_size(path)) != image_size(path, as_viewed=True):
+                return SHAPE_READERS[frame.encoding](frame).size == stored
+    return False
 
 
 def _rows(

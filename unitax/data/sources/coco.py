@@ -90,7 +90,7 @@ def _pictures(path: Path, data: dict[str, Any], names: dict[str, str]) -> list[P
 def read(frame: Frame) -> Drawing:
     name, size, shapes = read_record(frame)
     drawing = Drawing(name, size)
-    for number, (label, geometry) in shapes:
+    for _, (number, (label, geometry)) in drawing.numbered(shapes):
         with drawing.shape(f"annotation {number}"):
             drawing.label(label)
             key, value = unpacked(geometry) if isinstance(geometry, bytes) else ("segmentation", json.loads(geometry))

@@ -41,7 +41,7 @@ def _pictures(path: Path, labels: list[Label]) -> Iterator[Picture]:
             with blaming(f"{path}: image '{image.get('name', image.get('id'))}'"):
                 size = frame_size(image["height"], image["width"])
                 shapes = [_plain(shape) for shape in element if shape.tag != "tag"]
-                picture = Picture(image["name"], image.get("subset", ""), size, shapes, [*range(1, len(shapes) + 1)])
+                picture = Picture(image["name"], image.get("subset", ""), size, shapes, [None] * len(shapes))
             yield picture
 
 
@@ -83,7 +83,7 @@ def _plain(shape: Element) -> tuple[str, dict[str, str]]:
 def read(frame: Frame) -> Drawing:
     name, size, shapes = read_record(frame)
     drawing = Drawing(name, size)
-    for number, (tag, keys) in shapes:
+    for number, (_, (tag, keys)) in drawing.numbered(shapes):
         with drawing.shape(f"shape {number} (<{tag}>)"):
             drawing.label(keys["label"], whole(keys.get("z_order", 0)))
             _add(drawing, tag, keys)

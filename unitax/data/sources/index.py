@@ -32,7 +32,7 @@ class Picture(NamedTuple):
     subset: str
     size: tuple[int, int]
     shapes: list[Any]  # plain data
-    numbers: list[Any]  # what messages call them
+    numbers: list[Any]  # the ids that the file gives them, for messages
 
 
 class Label(NamedTuple):
@@ -121,7 +121,7 @@ def _load(path: Path) -> Index:
     return Index(str(path), [Label(*label) for label in labels], entries)
 
 
-def read_record(frame: Frame) -> tuple[str, tuple[int, int], Iterable[tuple[Any, Any]]]:
+def read_record(frame: Frame) -> tuple[str, tuple[int, int], list[tuple[Any, Any]]]:
     """A name for messages, the frame's size, and its shapes with their numbers."""
     assert frame.place
     path, offset, length = frame.place
@@ -136,4 +136,4 @@ def read_record(frame: Frame) -> tuple[str, tuple[int, int], Iterable[tuple[Any,
             os.unlink(path)
         raise UnitaxError(f"The cached index of {frame.mask} is gone or damaged. Run the command again.") from error
     size, shapes = unpacked(content)
-    return f"{frame.mask}, image '{name}'", size, zip(numbers, shapes, strict=True)
+    return f"{frame.mask}, image '{name}'", size, list(zip(numbers, shapes, strict=True))

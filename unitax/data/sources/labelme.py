@@ -21,10 +21,9 @@ def read(frame: Frame) -> Drawing:
         else:
             size = frame_size(data["imageHeight"], data["imageWidth"])
     drawing = Drawing(frame.mask, size, outlined=True)
-    for number, shape in enumerate(shapes, 1):
+    for number, shape in drawing.numbered(shapes):
         with drawing.shape(f"shape {number}"):
-            label = shape["label"]
-            drawing.label(str(label) if isinstance(label, int) else label, layer=number)
+            drawing.label(shape["label"], layer=number)
             _add(drawing, shape.get("shape_type") or "polygon", as_points(shape["points"]), shape)
     return drawing
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -23,6 +23,7 @@ MAX_DRAWN = 4_000_000_000  # pixels in the bounding boxes of all shapes of a fra
 _MAX_RADIUS = 20_000  # Pillow keeps the diameter's fourth power in 64 bits
 _KEPT = 200_000_000  # up to so many of those are kept between measuring and painting, and more are drawn twice
 _ELLIPSE_CORNERS = 360  # within half a pixel of the curve up to a radius of 13,000
+T = TypeVar("T")
 
 
 class Shape(NamedTuple):
@@ -82,6 +83,11 @@ class Drawing:
         self._current: tuple[str, str | int, float] = (name, "", 0)
         self._drawn = self._outlines = 0.0
 
+    def numbered(self, shapes: Sequence[T]) -> Iterator[tuple[int, T]]:
+        if len(shapes) > MAX_SHAPES:
+            raise UnitaxError(f"{self.name} is over the limit of {MAX_SHAPES:,} shapes a frame. Cut it into tiles.")
+        return enumerate(shapes, 1)
+
     @contextmanager
     def shape(self, number: object) -> Iterator[None]:
         """Around the reading of one shape, which calls `label` and then one of the methods below it."""
@@ -89,10 +95,10 @@ class Drawing:
         with blaming(self._current[0]):
             yield
 
-    def label(self, label: str | int, layer: float = 0) -> None:
+    def label(self, label: str | int, layer: float = 0, is_id: bool = False) -> None:
         if not isinstance(label, str | int) or not str(label).strip():
             raise ValueError("its label is empty or no text")
-        self._current = (self._current[0], label, layer)
+        self._current = (self._current[0], label if is_id else str(label), layer)
 
     def polygon(self, parts: Sequence[Any], holes: Sequence[Any] = (), kind: str = "mask") -> None:
         """The union of the parts. With under three corners they have no area, and count as a line or a point."""
@@ -171,10 +177,10 @@ class Drawing:
         name, label, layer = self._current
         self.shapes.append(Shape(name, label, kind, layer, window, draw))
         self._drawn += window.area
-        if len(self.shapes) > MAX_SHAPES or self._drawn > MAX_DRAWN:
+        if self._drawn > MAX_DRAWN:
             raise UnitaxError(
-                f"{name} takes the frame over the limit of {MAX_SHAPES:,} shapes, or of {MAX_DRAWN:,} pixels in "
-                "their bounding boxes. Cut the image into tiles."
+                f"{name} takes the frame over the limit of {MAX_DRAWN:,} pixels in its shapes' bounding boxes. "
+                "Cut the image into tiles."
             )
 
     def paint(self, row_of: Callable[[Shape], int | None], undrawn: int, fill_boxes: bool = False) -> np.ndarray:

@@ -16,7 +16,7 @@ def read(frame: Frame) -> Drawing:
         shapes = list(data["objects"])
         drawing = Drawing(frame.mask, frame_size(data["size"]["height"], data["size"]["width"]), outlined=True)
     room = 4 * MAX_SHAPE_BYTES  # for all bitmaps of the frame, which stay PNG until they are drawn
-    for number, shape in enumerate(shapes, 1):
+    for number, shape in drawing.numbered(shapes):
         with drawing.shape(f"object {number}"):
             drawing.label(shape["classTitle"])
             if shape.get("bitmap"):

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from unitax.core.errors import UnitaxError
+from unitax.data.card import MAX_CLASSES
 from unitax.data.frame import Frame
 from unitax.data.sources.jsonfile import MAX_SHAPE_BYTES, read_limited
 from unitax.data.sources.shapes import Drawing, as_points, whole
@@ -20,10 +21,12 @@ def read(frame: Frame, size: tuple[int, int]) -> Drawing:
     except UnicodeDecodeError as error:
         raise UnitaxError(f"{frame.mask} is not text. Export it again.") from error
     drawing = Drawing(frame.mask, size)
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in drawing.numbered(text.splitlines()):
         if words := line.split():
             with drawing.shape(f"line {number}"):
-                drawing.label(whole(words[0]))
+                if not 0 <= whole(words[0]) < MAX_CLASSES:
+                    raise ValueError(f"its class is not from 0 to {MAX_CLASSES - 1:,}")
+                drawing.label(whole(words[0]), is_id=True)
                 _add(drawing, words[1:])
     return drawing
 
