@@ -115,7 +115,8 @@ class Relabeller:
         for name, choice, counts in zip(self.old_names, self.choices, pixels, strict=True):
             order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
             if len(order):
-                flows.append(Flow(name, _how(choice), {names[row]: int(counts[row]) for row in order}))
+                how = "exact" if choice is self.choices[-1] and not len(choice.targets) else _how(choice)
+                flows.append(Flow(name, how, {names[row]: int(counts[row]) for row in order}))
         return flows
 
 
@@ -166,4 +167,4 @@ def _how(choice: Choice) -> str:
         return "model"
     if choice.unreachable:
         return "cannot split"
-    return "exact" if len(choice.targets) else "no target"
+    return "exact" if len(choice.targets) else "no class fits"

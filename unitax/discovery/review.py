@@ -18,7 +18,7 @@ from unitax.data.images import run_lengths
 from unitax.discovery.gallery import MARK, SHOWN, card_colors, csv_text, for_page, legend_of
 from unitax.report.pages import picture_uri, render
 
-FLOW_HEADER = ["old class", "decided by", "became", "pixels"]
+FLOW_HEADER = ["old class", "how", "became", "pixels"]
 _MOST_TARGETS = 6  # that a line of the table names
 
 

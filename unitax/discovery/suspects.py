@@ -70,7 +70,7 @@ class Suspect:
         parts = [f"{r['pixels']:,} pixels of {r['label']} look like {r['looks_like']}" for r in self.regions()]
         if self.verdict.widespread:
             return f"{self.area:.0%} of the frame is contradicted, in several classes. Is it another frame's mask?"
-        return "; ".join(parts) + "." if parts else "The model agrees."
+        return "; ".join(parts) + "." if parts else "The model agrees, but for outlines and specks."
 
     def to_data(self) -> dict[str, Any]:
         return {

@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 
 from unitax.data.colors import Color, distinct_colors, highlight, tint
-from unitax.data.reader import Reader
+from unitax.data.reader import Reader, pixels_per_row
 from unitax.discovery.gallery import MARK, SHOWN, card_colors, csv_text, for_page
 from unitax.discovery.suspects import Suspect
 from unitax.discovery.suspicion import SUSPECT
 from unitax.report.pages import picture_uri, render
 
 _COLUMNS = ["dataset", "split", "key", "score", "kind", "finding", "image", "mask"]
+_LEAST_IN_LEGEND = 0.005  # of the frame, for a class that no finding names
 _LEAST_BOX = 0.25  # of the largest marked piece: smaller ones get no box
 
 
@@ -54,7 +55,9 @@ def _pictures(suspect: Suspect) -> tuple[dict[str, str], list[tuple[str, Color]]
         "the model": tint(image, seen, colors),
         "contradicted": highlight(image, marked, MARK) if as_whole else _boxed(highlight(image, marked, MARK), marked),
     }
-    present = np.union1d(rows[rows >= 0], seen)
+    shares = np.maximum(*(pixels_per_row(side, len(colors)) for side in (rows, seen))) / rows.size
+    named_rows = {row for region in verdict.regions for row in (region.label, region.seen)}
+    present = sorted(named_rows.union(np.flatnonzero(shares >= _LEAST_IN_LEGEND).tolist()))
     legend = [(judge.names[row], colors[row]) for row in present if any(colors[row])]
     return {caption: picture_uri(picture) for caption, picture in pictures.items()}, legend
 

@@ -18,7 +18,8 @@ _LEAST_FRAME, _LEAST_REGION = 1e-3, 5e-4  # weights, as shares of the frame, bel
 _LEAST_SPREAD = 0.1  # of logarithms; without it, any slip would be huge where the model is perfect
 _GAIN_UNIT = 0.04  # right masks gain under 0.02 from any move, and masks that are 2% of the width off gain 0.1 or more
 _SURE_GAIN = 0.25  # a mask of another frame gains less than this from a flip or a move, by chance
-_WIDESPREAD = 0.25  # of a frame's contradicted area: what remains if one label and one seen class are taken away
+_WIDESPREAD = 0.25  # of a frame's contradicted weight: what must lie outside the class that has the most
+_LEAST_WIDESPREAD = 0.05  # of the frame: less is better told region by region
 _MOST_REGIONS = 3
 
 
@@ -50,10 +51,10 @@ def _verdict(frame: Contradiction, as_whole: float, by_class: float, usual: dict
     def excess(region: Region) -> float:
         return region.weight / (min(usual["label", region.label], usual["seen", region.seen]) + _LEAST_REGION)
 
-    regions = sorted(frame.regions, key=excess, reverse=True)[:_MOST_REGIONS]
+    regions = sorted((r for r in frame.regions if r.area >= _LEAST_REGION), key=excess, reverse=True)[:_MOST_REGIONS]
     regions = [region for region in regions if excess(region) >= excess(regions[0]) / 4]
     by_fit = frame.fit.gain / _GAIN_UNIT
-    widespread = as_whole >= SUSPECT and _unexplained(frame.regions) >= _WIDESPREAD
+    widespread = as_whole >= SUSPECT and frame.area >= _LEAST_WIDESPREAD and _unexplained(frame.regions) >= _WIDESPREAD
     fits = frame.fit.gain >= _SURE_GAIN or (by_fit >= SUSPECT and not widespread)
     return Verdict(max(as_whole, by_class, by_fit), frame.fit if fits else None, widespread, tuple(regions))
 

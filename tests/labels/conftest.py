@@ -1,0 +1,3 @@
+from tests.report.conftest import visit
+
+__all__ = ["visit"]
