@@ -105,6 +105,9 @@ def content_of(dataset: Dataset, frames: Sequence[Frame], progress: Progress = S
 
 
 def store(run: Run, result: Result, progress: Progress = SILENT) -> None:
+    if run.pack:
+        progress.notice(f"{run.pack} is a pack, which is never changed, so the score is not stored.")
+        return
     try:
         write_score(run.folder, result.score, result.tally.arrays())
     except UnitaxError as error:  # someone else's run may be read-only, and the score still stands

@@ -138,7 +138,7 @@ def resumed_plan(
     With `force`, so may the content of its training files, as when a damaged one was restored.
     """
     run, changes = Run(folder), dict(changes)
-    if not run.has_recipe:
+    if run.pack or not run.has_recipe:
         raise UnitaxError(f"{folder} holds a finished model and no training. Start one from it with --init {folder}.")
     moved = run.datasets(changes.pop("datasets"), data_root) if "datasets" in changes else []
     places = {name_key(dataset.name): dataset for dataset in moved}
@@ -183,7 +183,7 @@ def _changed_files(plan: Plan, run: Run, aspect: str, progress: Progress) -> lis
 
 def _differences(plan: Plan, run: Run, progress: Progress) -> list[str]:
     """Why a run is not this very training on these very files."""
-    if not run.has_recipe:
+    if run.pack or not run.has_recipe:
         return ["how it was made"]
     if settings := _changed_settings(plan.config, run.config):
         return settings
