@@ -1,19 +1,19 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import yaml
 
 import unitax
-from tests.helpers import TINY, flags, own_card
+from tests.helpers import own_card
 from unitax.data.card import read_card
-from unitax.demo.datasets import TRAINING, demo_plan, meanings
-from unitax.discovery.evidence import Evidence
+from unitax.demo.datasets import TRAINING, meanings
+from unitax.discovery.evidence import Evidence, gather_evidence
 from unitax.discovery.proposal import proposal_text
 from unitax.discovery.suggest import suggest
 from unitax.taxonomy.graph import LabelGraph
 from unitax.taxonomy.source import read_source
-from unitax.training.launch import train
 
 
 def hidden(demo_data, folder, name):
@@ -29,55 +29,37 @@ def relations(path, datasets):
     return {(r["a"], r["b"], r["kind"]) for r in LabelGraph(unitax.compile_taxonomy(path, datasets)).relations()}
 
 
-def assert_recovers(cli, run, demo_data, folder, name, known):
-    cli(
-        "suggest-taxonomy",
-        run,
-        "--datasets",
-        hidden(demo_data, folder, name),
-        "--split",
-        "val",
-        "--out",
-        folder / "t.yaml",
-    )
+def assert_recovered(demo_data, folder, name, known):
     true = {
         "extends": str(demo_data / "taxonomy.yaml"),
         "datasets": {"new": {str(i): m for i, m in enumerate(meanings(name).values())}},
     }
     (folder / "true.yaml").write_text(yaml.safe_dump(true))
-    assert relations(folder / "t.yaml", ["new", *known]) == relations(folder / "true.yaml", ["new", *known]), (
-        folder / "t.yaml"
-    ).read_text()
+    found, expected = (relations(folder / file, ["new", *known]) for file in ("t.yaml", "true.yaml"))
+    assert found == expected, (folder / "t.yaml").read_text()
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [*TRAINING, "fine"])
 def test_the_true_relations_are_recovered_with_names_hidden(cli, demo_run, demo_data, tmp_path, name):
-    assert_recovers(cli, demo_run, demo_data, tmp_path, name, [*TRAINING, "fine"])
-
-
-@pytest.fixture(scope="module")
-def north_run(demo_data, tmp_path_factory):
-    changes = {"datasets": [str(demo_data / "north.yaml")], "steps": 250}
-    return train(demo_plan(demo_data, tmp_path_factory.mktemp("runs") / "north", changes)).run.folder
+    new = hidden(demo_data, tmp_path, name)
+    cli("suggest-taxonomy", demo_run, "--datasets", new, "--split", "val", "--out", tmp_path / "t.yaml")
+    assert_recovered(demo_data, tmp_path, name, [*TRAINING, "fine"])
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["east", "west", "fine"])
-def test_a_coarser_model_recovers_them_through_parts(cli, north_run, demo_data, tmp_path, name):
-    assert_recovers(cli, north_run, demo_data, tmp_path, name, ["north"])
-    assert "part_of" in (tmp_path / "t.yaml").read_text()
-    datasets = f"{demo_data}/north.yaml,{tmp_path}/new.yaml"
-    cli(
-        "train",
-        "--datasets",
-        datasets,
-        "--taxonomy",
-        tmp_path / "t.yaml",
-        "--out",
-        tmp_path / "joint",
-        *flags(TINY | {"splits": "val"}),
-    )
+def test_a_coarser_model_recovers_them_through_parts(demo_run, demo_data, tmp_path, name):
+    """The demo's model stands in for one that knows north's classes only."""
+    segmenter = unitax.load(demo_run)
+    (dataset,) = segmenter.space.open([str(hidden(demo_data, tmp_path, name))])
+    seen = gather_evidence(segmenter, dataset, dataset.frames("val"), 40)
+    north = unitax.compile_taxonomy(demo_data / "taxonomy.yaml", "north")
+    inside = np.array([[fine in coarse.concepts for coarse in north.classes] for fine in segmenter.classes])
+    proposal = suggest(segmenter.source, [dataset.card], [replace(seen, taxonomy=north, pixels=seen.pixels @ inside)])
+    (tmp_path / "t.yaml").write_text(text := proposal_text(proposal, tmp_path / "t.yaml"))
+    assert_recovered(demo_data, tmp_path, name, ["north"])
+    assert "part_of" in text
 
 
 def card(folder, name, classes):

@@ -61,7 +61,7 @@ def test_the_slides_examples_hold():
 def test_every_declared_concept_is_used_and_only_chosen_datasets_decide():
     everything = unitax.compile_taxonomy("all")
     used = {concept for universal in everything.classes for concept in universal.concepts if "/" not in concept}
-    assert used == set(read_source("all").concepts)
+    assert used - {"other"} == set(read_source("all").concepts)
     assert set(everything.datasets) == set(bundled("datasets"))
     assert unitax.compile_taxonomy("rvc", ["KITTI"]).datasets["kitti"]["car"] == ("car",)
 

@@ -60,7 +60,8 @@ def parse_yaml(content: str | bytes, origin: str = "", stored: bool = False) -> 
         began = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
         raise UnitaxError(
             f"{origin}:{line}: not valid YAML: {error.problem}{began}. "
-            "Use plain spaces, not tabs or non-breaking ones, and quote names that hold any of : , # [ ] { } * &"
+            "Use plain spaces, not tabs or non-breaking ones, remove any ``` lines, "
+            "and quote names that hold any of : , # [ ] { } * &"
         ) from error
     except yaml.YAMLError as error:
         raise UnitaxError(f"{origin} is not UTF-8 text ({str(error).splitlines()[0]}). Save it as UTF-8.") from error
