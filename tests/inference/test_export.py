@@ -71,7 +71,7 @@ def test_an_export_takes_any_batch_and_size_and_carries_its_tables(cli, seven_ru
 
 
 def test_a_trained_export_agrees_in_each_runtime(cli, demo_run, demo_data, tmp_path):
-    cli("export", demo_run, "--labels", "north", "--out", tmp_path / "m.onnx")
+    cli("export", demo_run, "--labels", "north", "--size", "157x93", "--out", tmp_path / "m.onnx")
     image = read_image(demo_data / "data/fine/images/val/0000.png")[:93, :157]
     assert_agrees(tmp_path / "m.onnx", unitax.load(demo_run, "cpu").predictor("north"), np.stack([image]))
 
@@ -116,11 +116,11 @@ def test_export_replaces_only_its_own_file(cli, small_run, tmp_path):
     cli("export", small_run, *MODEL, "--out", tmp_path / "m.onnx")
 
 
-@pytest.mark.parametrize("changes", [{"model.name": "fcn16s"}, {"model.backbone": "test_convnext"}], ids=str)
+@pytest.mark.parametrize(
+    "changes", [{"model.name": "fcn16s"}, {"model.backbone": "test_convnext", "model.levels": 1}], ids=str
+)
 def test_our_other_models_export(cli, seven_root, tmp_path, changes):
     settings = TINY | changes | {"datasets": "kitti", "rare_crops": 0}
     run = trained(new_plan("fast", settings, tmp_path / "run", seven_root))
     cli("export", run.folder, "--out", tmp_path / "m.onnx")
-    image = photo(0, (75, 242))
-    ids = in_onnxruntime(tmp_path / "m.onnx", image[None])[0]
-    assert (ids == unitax.load(run.folder, "cpu").predict(image).mask).mean() > 0.999
+    assert_agrees(tmp_path / "m.onnx", unitax.load(run.folder, "cpu").predictor(), photo(0, (75, 242))[None])

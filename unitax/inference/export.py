@@ -22,7 +22,7 @@ from unitax.inference.predictor import Predictor
 from unitax.models.contract import pad_to_multiple, size_multiple
 
 _LEAST_AGREEMENT = 0.999
-_OPSET = 18  # the oldest that PyTorch writes, and so the one that most runtimes read
+_OPSET = 20  # the first with GELU as one node. OpenCV crashes on the five that stand for it before
 _TRACED_SIZE = (1061, 1173)  # no map of it is small or even, so the exporter assumes neither
 _TEST_SIZES = [(192, 320), (131, 77)]
 _FIX_THE_SIZE = " This model may need one image size: pass --size WxH."
