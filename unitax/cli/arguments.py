@@ -1,5 +1,9 @@
 """The arguments that several commands share."""
 
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,7 +16,7 @@ if TYPE_CHECKING:
     from unitax.inference.segmenter import Segmenter
 
 _DATASETS = "Comma-separated: a bundled name, name=FOLDER or CARD.yaml."
-RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that 'train' wrote.")]
+RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that 'train' wrote, or a pack.")]
 Datasets = Annotated[str, Option(metavar="LIST", help=_DATASETS)]
 SomeDatasets = Annotated[str | None, Option(metavar="LIST", help=_DATASETS)]
 DataRoot = Annotated[
@@ -46,9 +50,23 @@ def segmenter_from(run: Path, device: str, taxonomy: Path | None = None, model: 
     from unitax.runs.run import Run
 
     Run(run)  # a mistyped folder should not wait for torch
-    from unitax.inference.segmenter import load
+    with _importing():
+        from unitax.inference.segmenter import load
 
-    return load(run, device, taxonomy, model)
+        return load(run, device, taxonomy, model)
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Importing torch makes many objects that never die, and searching them for garbage takes seconds."""
+    is_first = "torch" not in sys.modules
+    gc.disable()
+    try:
+        yield
+    finally:
+        if is_first:
+            gc.freeze()
+        gc.enable()
 
 
 def only_one(items: list[Any], what: str) -> Any:

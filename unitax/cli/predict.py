@@ -1,9 +1,5 @@
 """unitax predict, pack, submission and export"""
 
-import gc
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -48,8 +44,7 @@ def predict(
 
     progress = Terminal()
     options = shared.options_from(flip, scales, window)
-    with _starting():
-        segmenter = shared.segmenter_from(run, device, taxonomy, model)
+    segmenter = shared.segmenter_from(run, device, taxonomy, model)
     from unitax.inference.batch import COCO, INDEX, predict_files
     from unitax.inference.results import Wanted
 
@@ -149,19 +144,6 @@ def export(
     gigabytes = result.bytes_per_pixel * height * width / 1e9
     say(f"Decoding at full size needs about {gigabytes:.2f} GB per {width}x{height} image.")
     _say_licences(predictor.segmenter.provenance.seen)
-
-
-@contextmanager
-def _starting() -> Iterator[None]:
-    """Importing torch makes many objects that never die. Searching them for garbage takes a fifth of a short job."""
-    is_first = "torch" not in sys.modules
-    gc.disable()
-    try:
-        yield
-    finally:
-        if is_first:
-            gc.freeze()
-        gc.enable()
 
 
 def _say_licences(seen: dict[str, dict[str, Any]]) -> None:
