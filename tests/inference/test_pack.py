@@ -103,4 +103,5 @@ def test_a_trained_pack_is_small_keeps_its_scores_and_is_taken_as_a_run(cli, dem
         next(s.figures["miou"] for s in before if s.dataset == "north"), 1e-4
     )
     assert "pack" in cli("leaderboard", pack, demo_run).out
-    cli("compare", pack, demo_run)
+    assert "frame 1" not in cli("compare", pack, demo_run, "--out", tmp_path / "c.html").out
+    assert "is a pack" in cli("report", pack, fails=True).err

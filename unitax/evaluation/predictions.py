@@ -50,7 +50,7 @@ def _pair(folder: Path, frames: Sequence[Frame], progress: Progress) -> dict[str
     claims: dict[str, list[tuple[int, Path]]] = defaultdict(list)
     spare = []
     for path in images_below(folder):
-        if path.name.endswith((".overlay.jpg", ".ood.png")):  # what `predict` writes beside its masks
+        if path.name.endswith((".overlay.jpg", ".ood.png", ".confidence.png")):  # beside `predict`'s masks
             continue
         *parents, stem = path.absolute().with_suffix("").parts
         pieces = stem.split("_")

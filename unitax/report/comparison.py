@@ -162,6 +162,8 @@ def overview(comparisons: Sequence[Comparison]) -> TextTable:
 
 def _compare(first: Result, second: Result, origin: str) -> Comparison:
     before, after = first.counts(), second.counts()
+    if first.run.pack:  # it has the frames' numbers, and not their names
+        before["key"] = after["key"]
     block, rule = max(first.score.block, second.score.block), Rule(mean_over=first.score.mean_over)
     bootstrap, old, new = Bootstrap(before["key"], block), first.score.figures, second.score.figures
     drawn = bootstrap.means(after["closed"], rule) - bootstrap.means(before["closed"], rule)

@@ -46,6 +46,8 @@ def comparison_page(
 
 def _pictures(comparison: Comparison, load: Callable[[Path], "Segmenter"], each: int) -> dict[str, Any]:
     first, second = comparison.first, comparison.second
+    if first.run.pack or second.run.pack:
+        raise UnitaxError("A pack does not name its frames.")
     known = second if second.own_root else first  # one of them may never have seen the card
     dataset = scored_dataset(known.run, known.score)
     before, after = (ScoredFrames(load(r.run.folder), r.run, r.score, dataset) for r in (first, second))

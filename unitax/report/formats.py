@@ -9,6 +9,7 @@ from pathlib import Path
 from unitax.core.errors import UnitaxError
 from unitax.core.names import printable
 from unitax.core.outputs import claim_file
+from unitax.core.spreadsheet import as_cell
 from unitax.report.leaderboard import Leaderboard
 from unitax.report.summary import options_text
 
@@ -75,9 +76,8 @@ def _csv(board: Leaderboard) -> str:
     import pandas
 
     def text(cell: object) -> object:
-        """A spreadsheet would run a cell that starts like a formula."""
         cell = ", ".join(cell) if isinstance(cell, list) else cell
-        return re.sub(r"^(?=\s*[=+\-@])", "'", printable(cell)) if isinstance(cell, str) else cell
+        return as_cell(cell) if isinstance(cell, str) else cell
 
     rows = []
     for record in board.records():

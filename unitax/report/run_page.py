@@ -37,6 +37,8 @@ _CONFUSIONS = 10
 def write_report(segmenter: "Segmenter", datasets: Sequence[Dataset], progress: Progress = SILENT) -> None:
     """Bring the page up to date after `datasets` were scored. The scores stand even if it cannot be written."""
     assert segmenter.run
+    if segmenter.run.pack:
+        return
     try:
         rebuild_report(segmenter.run, lambda: segmenter, datasets, progress)
     except UnitaxError as error:
@@ -47,6 +49,8 @@ def rebuild_report(
     run: Run, load: Callable[[], "Segmenter"], datasets: Sequence[Dataset] = (), progress: Progress = SILENT
 ) -> None:
     """The page of the run's latest scores. `load` is called only if there are pictures to draw."""
+    if run.pack:
+        raise UnitaxError(f"{run.pack} is a pack, which has no report. See its scores with 'unitax leaderboard'.")
     scores, records, kept = latest_scores(run.folder), run.read_metrics(), _Kept(run)
     shown = [score for score in scores if not score.options or not _has_plain(score, scores)]
     each = 3 if len(shown) <= 4 else 2 if len(shown) <= 8 else 1  # which keeps the page to a few megabytes

@@ -20,7 +20,7 @@ from unitax.data.card import Card, read_card
 from unitax.data.dataset import Dataset
 from unitax.runs.config import Config
 from unitax.runs.old_scores import done_in_format_1
-from unitax.runs.resampling import _in_sequence
+from unitax.runs.resampling import in_sequence
 from unitax.runs.run import WEIGHTS, Run
 from unitax.runs.scores import Score, latest_scores, read_counts, write_score
 from unitax.runs.weights import read_tensors, write_tensors
@@ -45,7 +45,7 @@ def write_pack(run: Run, out: Path, force: bool = False) -> None:
         write_tensors(shared.weights, tensors, facts)
         for score in scores:
             counts = read_counts(run.folder, score)
-            counts["key"] = np.array([f"frame {place + 1}" for place in np.argsort(_in_sequence(counts["key"]))])
+            counts["key"] = np.array([f"frame {place + 1}" for place in np.argsort(in_sequence(counts["key"]))])
             write_score(folder, replace(score, root=_name(score.root), labelled_by=_name(score.labelled_by)), counts)
         write_file(folder / "README.md", _model_card(shared, out.name, facts, scores))
         with outputs.replacing(out) as partial, ZipFile(partial, "w") as archive:

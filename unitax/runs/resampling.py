@@ -22,7 +22,7 @@ class Bootstrap:
     def __init__(self, keys: np.ndarray, block: int) -> None:
         self.count, self.block = len(keys), block
         random = np.random.RandomState(0)  # its stream is frozen for every release of NumPy
-        order = np.arange(self.count) if block == 1 else _in_sequence(keys)
+        order = np.arange(self.count) if block == 1 else in_sequence(keys)
         self.times = np.empty((DRAWS, self.count))  # how often each frame is drawn
         for times in self.times:
             starts = random.randint(self.count, size=(math.ceil(self.count / block), 1))
@@ -64,7 +64,7 @@ def interval(drawn: Sequence[float] | np.ndarray, lowest: float = 0) -> tuple[fl
 
 def block_length(counts: Mapping[str, np.ndarray]) -> int:
     """How many neighbours to draw together: 1 unless they are alike in what they show or in how well they score."""
-    hits, false, missed = np.moveaxis(counts["closed"][_in_sequence(counts["key"])], 1, 0)
+    hits, false, missed = np.moveaxis(counts["closed"][in_sequence(counts["key"])], 1, 0)
     union = hits + false + missed
     total = np.maximum(1, union.sum(0))
     influence = ((hits - union * hits.sum(0) / total) / total).sum(1, keepdims=True)  # of each frame on the mIoU
@@ -96,7 +96,7 @@ def _autocorrelations(series: np.ndarray) -> np.ndarray:
     return products[1:] / products[0]
 
 
-def _in_sequence(keys: np.ndarray) -> np.ndarray:
+def in_sequence(keys: np.ndarray) -> np.ndarray:
     """The frames' indexes in the order of their names, with frame9 before frame10."""
     padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(24), key) for key in keys]
     return np.argsort(padded, kind="stable")
