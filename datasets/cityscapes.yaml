@@ -18,7 +18,7 @@ layouts:
 splits:
   train: {}
   val: {}
-  train_extra: {}
+  train_extra: {optional: true}
   benchmark: {images: leftImg8bit/test/**/*_leftImg8bit}  # its label files mark only the ego vehicle and the border
 exif: stored
 void: 0

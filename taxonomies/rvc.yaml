@@ -1,7 +1,8 @@
 # What each class of the seven datasets of the Robust Vision Challenge 2020 holds.
 #
-# These meanings were written by a language model, from the datasets' class tables, the slides of the RVC entry and
-# what it knows of each labelling policy. A comment marks each judgement call; "slides" marks what the slides state.
+# These meanings were written by a language model, from the datasets' class tables, the presentation of the RVC entry
+# (arXiv 2009.01636) and what it knows of each labelling policy. A comment marks each judgement call, and "RVC entry"
+# marks what its authors state.
 # Check them against your data with `unitax audit-taxonomy`, and correct them in a file that says `extends: rvc`.
 
 concepts:
@@ -238,7 +239,7 @@ datasets:
     ground: ignore
     ego vehicle: ego_vehicle
 
-    road: [road, bike_lane, crosswalk_plain, zebra, marking_other, manhole, pothole, service_lane]  # slides
+    road: [road, bike_lane, crosswalk_plain, zebra, marking_other, manhole, pothole, service_lane]  # RVC entry
     sidewalk: [sidewalk, curb, curb_cut, pedestrian_area, path]  # with its curb, and pedestrian zones
     parking: parking
     rail track: rail_track
@@ -261,7 +262,7 @@ datasets:
 
     person: person
     rider: [bicyclist, motorcyclist, other_rider]
-    car: [car, van]  # slides
+    car: [car, van]  # RVC entry
     truck: [truck, pickup]  # the policy counts pickups as trucks
     bus: bus
     caravan: caravan
@@ -303,12 +304,12 @@ datasets:
 
     vegetation: cityscapes/vegetation
     terrain: [grass, earth, field, land]  # the fold makes sand void
-    sky: sky  # slides
+    sky: sky  # RVC entry
 
     person: person
     rider: cityscapes/rider
     car: car
-    van: van  # slides
+    van: van  # RVC entry
     pickup: pickup
     truck: truck
     bus: bus
@@ -324,13 +325,13 @@ datasets:
     car-mount: car_mount
 
     road: road  # only what is left after the parts below
-    bike-lane: bike_lane  # slides
+    bike-lane: bike_lane  # RVC entry
     service-lane: service_lane
     crosswalk-plain: crosswalk_plain
     crosswalk-zebra: zebra
     marking-general: marking_other
     manhole: manhole
-    pothole: pothole  # slides
+    pothole: pothole  # RVC entry
     catch-basin: catch_basin
     parking: parking
     rail-track: rail_track
@@ -397,7 +398,7 @@ datasets:
     unlabeled: ignore
     ambiguous: ignore
 
-    road: [cityscapes/road, parking]  # slides: with potholes. One surface in the game, parking included
+    road: [cityscapes/road, parking]  # RVC entry: with potholes. One surface in the game, parking included
     sidewalk: cityscapes/sidewalk
     railtrack: rail_track
 
@@ -424,7 +425,7 @@ datasets:
     animal: [ground_animal, bird]
     car: car
     van: van
-    truck: [truck, pickup]  # slides
+    truck: [truck, pickup]  # RVC entry
     bus: bus
     trailer: trailer
     train: train
@@ -544,7 +545,7 @@ datasets:
     animal: [ground_animal, bird]
     car: car
     van: [van, pickup]  # pickups are vans here
-    truck: [truck, trailer]  # slides
+    truck: [truck, trailer]  # RVC entry
     bus: bus
     minibike: motorcycle
     bicycle: bicycle

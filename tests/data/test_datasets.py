@@ -120,6 +120,8 @@ def test_cityscapes_coarse_labels_are_for_its_extra_split_alone(tmp_path):
     assert Reader(dataset.card).labels(dataset.labelled_frames("train_extra")[0]).tolist() == [[0, 26]]
     with pytest.raises(UnitaxError, match="1 images but no masks"):
         dataset.frames("train")
+    shutil.rmtree(tmp_path / "leftImg8bit/train_extra")
+    assert not dataset.index("train_extra").faults
 
 
 def test_bdd100k_skips_its_known_faults(tmp_path):

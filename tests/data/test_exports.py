@@ -110,6 +110,12 @@ def test_an_export_is_recognised_and_read_in_place(tmp_path, name):
             assert Reader(dataset.card).size(frame) == names.shape == Reader(dataset.card).read(frame)[0].shape[:2]
 
 
+def test_shapes_are_counted_alike_beyond_the_frames_that_are_checked(tmp_path, monkeypatch):
+    checked = find_export(export(tmp_path, ["a.jpg", "b.jpg"], {"a.json": coco(["a.jpg", "b.jpg"])}))
+    monkeypatch.setattr("unitax.drafting.exports._CHECKED", 0)
+    assert find_export(tmp_path) == checked
+
+
 def test_masks_are_no_export(tmp_path):
     export(
         tmp_path, ["images/a.jpg"], {"images/a.txt": "a caption", "info.json": {"images": 1}, "a.xml": "<annotation/>"}

@@ -86,7 +86,7 @@ def test_rle_is_exact(tmp_path):
 
 
 def pillow_draws(points, kind):
-    """As LabelMe does."""
+    """With the calls that LabelMe makes, which itself cannot be imported without Qt."""
     picture = Image.new("L", SIZE[::-1])
     if kind == "circle":
         radius = np.hypot(*np.subtract(*points))
@@ -96,15 +96,10 @@ def pillow_draws(points, kind):
     return np.asarray(picture) > 0
 
 
-@pytest.mark.parametrize("reference", ["pillow", pytest.param("labelme", marks=pytest.mark.slow)])
-def test_shapes_agree_with_labelme(tmp_path, reference):
-    draw = pillow_draws
-    if reference == "labelme":
-        own = pytest.importorskip("labelme.utils.shape")  # needs Qt
-        draw = lambda points, kind: own.shape_to_mask(SIZE, points, kind)  # noqa: E731
+def test_shapes_agree_with_labelme(tmp_path):
     for points, kind in [*((one, "polygon") for one in polygons(30)), *((one[:2], "circle") for one in polygons(10))]:
         ours = read(tmp_path, "labelme", labelme([{"label": "wall", "points": points.tolist(), "shape_type": kind}]))
-        assert not differs_inside(ours == "wall", draw(points.tolist(), kind))
+        assert not differs_inside(ours == "wall", pillow_draws(points.tolist(), kind))
 
 
 @pytest.mark.parametrize(

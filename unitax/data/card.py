@@ -84,6 +84,7 @@ class Split(Record):
     only: Names | None = None  # frames or their folders
     listed_in: str | None = None  # a list like `only` that comes with the data, by its path in the dataset's folder
     partial: bool = False  # the list may name frames that are not there
+    optional: bool = False  # a download of its own: with only its images or only its masks, it counts as absent
     skip: Names = ()  # as the card's, for this split alone
     without: Names = ()  # other splits
 

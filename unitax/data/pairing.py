@@ -59,8 +59,11 @@ class Pairing:
             absent = self.found if self.found.faults and not absent.faults else absent
         for layout in () if absent.faults else self.layouts:
             if images := self._unique(files := self._images(layout), self._chosen(files)):
-                return SplitIndex(faults=[self.absence(f"{len(images)} images but no masks")])
+                return self._half(f"{len(images)} images but no masks")
         return SplitIndex(faults=absent.faults)
+
+    def _half(self, what: str) -> SplitIndex:
+        return SplitIndex(faults=[] if self.card.splits[self.split].optional else [self.absence(what)])
 
     def absence(self, what: str) -> str:
         card = self.card
@@ -165,7 +168,7 @@ class Pairing:
         if not masks and not (images and no_mask == "background"):
             return False
         if need_images and not images:
-            self.found = SplitIndex(faults=[self.absence(f"{len(masks)} masks but no images")])
+            self.found = self._half(f"{len(masks)} masks but no images")
             return True
         segments = None
         if layout.segments:
@@ -184,7 +187,12 @@ class Pairing:
                 self._unpaired(key, f"{masks[key]} has no entry in {layout.segments}.")
             else:
                 frame = Frame(
-                    key, image, masks[key], layout.encoding, instances.get(key, ""), segments and segments[stem]
+                    key,
+                    image,
+                    masks[key],
+                    layout.encoding,
+                    instances.get(key, ""),
+                    segments[stem] if segments else None,
                 )
                 self.found.frames.append(replace(frame, names=_names(frame, layout.names)) if layout.names else frame)
         if instances and (lacking := sorted(masks.keys() - instances.keys())):
@@ -204,9 +212,7 @@ class Pairing:
         chosen = self._chosen([*listed, *((key, key) for key, frame in frames.items() if not frame.image)])
         images = self._unique(listed, chosen)
         if need_images and chosen and not images:
-            self.found = SplitIndex(
-                faults=[self.absence(f"{len(chosen)} frames in {sources[0]} but none of their images")]
-            )
+            self.found = self._half(f"{len(chosen)} frames in {sources[0]} but none of their images")
             return True
         for key in sorted(chosen):
             frame = frames.get(key) or Frame(key, images[key], images[key], "empty", shapes_digest="empty")

@@ -35,7 +35,7 @@ class Pixels(Record):
             raise ValueError("'bands', 'low' and 'high' each take one value, or three for red, green and blue.")
         if bool(self.low) != bool(self.high):
             raise ValueError("'low' and 'high' go together.")
-        if self.low and (np.float32(self.low) >= np.float32(self.high)).any():
+        if self.low and (self.offset >= np.full(3, self.high, np.float32)).any():
             raise ValueError("'low' must be less than 'high'.")
         return self
 

@@ -43,7 +43,7 @@ class Selection:
     def _of_split(self, name: str, files: Files, skipped: set[str]) -> tuple[set[str], list[str]]:
         """The keys that a split's list and numbers choose, and the list's lines that match no frame."""
         split, lines = self.card.splits[name], self._lines(name)
-        keys, unmatched = {key for key, _ in files}, []
+        keys, unmatched = {key for key, _ in files}, list[str]()
         if lines is not None and self.card.lenient and not split.listed_in:
             listed = set(lines)
             keys = {key for key in keys if key in listed or key.partition("/")[0] in listed}

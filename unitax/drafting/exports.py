@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from unitax.data.colors import color_for
 from unitax.data.frame import Frame
 from unitax.data.images import image_size
 from unitax.data.reader import SHAPE_READERS
-from unitax.data.sources import yolo
+from unitax.data.sources import coco, yolo
 from unitax.data.sources.index import Label, as_color
 from unitax.data.sources.shapes import blaming, whole
 from unitax.drafting.export_files import Batch, Folder, common_start, folder_of
@@ -27,6 +28,7 @@ from unitax.drafting.export_layouts import layouts_and_splits
 TOOLS = {"cvat": "CVAT XML", "labelme": "LabelMe", "supervisely": "Supervisely", "coco": "COCO JSON", "yolo": "YOLO"}
 _PLURALS = {"box": "boxes", "line": "lines", "point": "points"}
 _LABELME_SPECIALS = {name_key("__ignore__"), name_key("_background_")}
+_CHECKED = 2000  # frames of a COCO file whose polygons are checked here; all of COCO's would take a minute
 _EXIF_SAMPLE = 300  # frames
 _ANY_SIZE = (1000, 1000)  # YOLO's shapes are shares of the image, so counting them needs no image
 
@@ -45,7 +47,7 @@ class Export:
 
 
 def find_export(root: Path, progress: Progress = SILENT) -> Export | None:
-    """What the folder holds, if that is shapes. Every shape is checked on the way."""
+    """What the folder holds, if that is shapes. A malformed shape is an error."""
     folder, notes = Folder(root), list[str]()
     found = list(folder.batches())
     by_tool = {encoding: [batch for batch in found if batch.encoding == encoding] for encoding in TOOLS}
@@ -87,8 +89,11 @@ def _paired(batches: list[Batch], folder: Folder) -> list[Batch]:
 def _count_shapes(batch: Batch, progress: Progress) -> None:
     with progress.task(f"Reading {batch.path or 'the shapes'}") as update:
         for done, frame in enumerate(batch.frames):
-            drawing = yolo.read(frame, _ANY_SIZE) if frame.encoding == "yolo" else SHAPE_READERS[frame.encoding](frame)
-            batch.shapes.update((shape.kind, shape.label) for shape in drawing.shapes)
+            if frame.encoding == "coco" and done >= _CHECKED:
+                batch.shapes.update(coco.kinds(frame))
+            else:
+                read = partial(yolo.read, size=_ANY_SIZE) if frame.encoding == "yolo" else SHAPE_READERS[frame.encoding]
+                batch.shapes.update((shape.kind, shape.label) for shape in read(frame).shapes)
             update(done / len(batch.frames), f"{done}/{len(batch.frames)}")
 
 
@@ -187,7 +192,7 @@ def _rows(
     rows = []
     for label in chosen:
         row = {"id": label.id, "name": label.name, "color": label.color or [*color_for(label.name)]}
-        if (alike := spellings.get(name_key(label.name))) and alike[0].name != label.name:
+        if (twins := spellings.get(name_key(label.name))) and twins[0].name != label.name:
             row |= {"name": f"{label.name} {label.id}", "label": label.name}
             notes.append(f"'{label.name}' is named '{row['name']}', as names must differ in more than letter case.")
         if is_void(label.name):

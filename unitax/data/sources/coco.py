@@ -88,7 +88,23 @@ def _pictures(path: Path, data: dict[str, Any], names: dict[str, str]) -> list[P
 
 
 def read(frame: Frame) -> Drawing:
+    return _drawing(*read_record(frame))
+
+
+def kinds(frame: Frame) -> list[tuple[str, str | int]]:
+    """The kind and label of each shape, much sooner than from `read`, as polygons stay unchecked."""
     name, size, shapes = read_record(frame)
+    found: list[tuple[str, str | int]] = []
+    others = []
+    for number, (label, geometry) in shapes:
+        if isinstance(geometry, str) and geometry.count(",") >= 5:  # three corners
+            found.append(("mask", label))
+        else:
+            others.append((number, (label, geometry)))
+    return found + [(shape.kind, shape.label) for shape in _drawing(name, size, others).shapes]
+
+
+def _drawing(name: str, size: tuple[int, int], shapes: list[tuple[Any, Any]]) -> Drawing:
     drawing = Drawing(name, size)
     for _, (number, (label, geometry)) in drawing.numbered(shapes):
         with drawing.shape(f"annotation {number}"):

@@ -189,15 +189,17 @@ class Drawing:
         `row_of` is None for a label that is no class.
         """
         shapes = [shape for shape in self.shapes if shape.window.area]
-        keep, kept, areas = self._drawn <= _KEPT, [], []
-        for shape in shapes:
+        kept, areas = {}, []
+        for index, shape in enumerate(shapes):
             patch = shape.draw(shape.window)
             areas.append(np.count_nonzero(patch))
-            kept.append(patch if keep else None)
+            if self._drawn <= _KEPT:
+                kept[index] = patch
         canvas = np.full(self.size, undrawn, np.int16)
         for index in sorted(range(len(shapes)), key=lambda index: (shapes[index].layer, -areas[index])):
             shape, row = shapes[index], row_of(shapes[index])
-            patch, below = kept[index] if keep else shape.draw(shape.window), canvas[shape.window.slices]
+            patch = kept[index] if kept else shape.draw(shape.window)
+            below = canvas[shape.window.slices]
             if row is not None and (shape.kind == "mask" or (shape.kind == "box" and fill_boxes)):
                 np.copyto(below, row, where=patch)
             else:
