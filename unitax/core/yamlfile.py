@@ -179,7 +179,8 @@ class _Reader:
             yield event
 
     def table(self, depth: int, place: str) -> Table:
-        table, merged = Table(), []
+        table = Table()
+        merged: list[tuple[Any, Any]] = []
         for event in self.children():
             key = self.value(event, depth + 1, is_key=True)
             if not isinstance(key, Text):
