@@ -19,6 +19,8 @@ from unitax.models.outside.adapter import Adapter, reason_of, resized
 from unitax.models.outside.hf_settings import BACKBONES, Settings, architecture_of, stored_settings
 
 _LEAST_SCORE = 1e-30  # keeps the logarithm finite where no mask covers a pixel
+_MASK2FORMER_GRID = 384  # transformers sums its masks at this size always; we go finer for larger inputs
+_MOST_SCORES = 1 << 26  # of one image at full size: 256 MB
 
 
 def plain_settings(network: dict[str, Any]) -> dict[str, Any]:
@@ -117,20 +119,23 @@ class HfModel(Adapter):
         elif not self.window:
             images = self.fitted(images)
         scores = self._in_windows(images, self.window) if self.window else self.run(images)
-        if self.whole_images and (scores.shape[2] > size[0] or scores.shape[3] > size[1]):
+        # Decoding interpolates logits, where transformers interpolates the masks' scores. It shows at boundaries.
+        is_affordable = self.predicts_masks and self.classes * size[0] * size[1] <= _MOST_SCORES
+        if is_affordable or (self.whole_images and (scores.shape[2] > size[0] or scores.shape[3] > size[1])):
             scores = resized(scores, size)
         return scores.clamp(min=_LEAST_SCORE).log() if self.predicts_masks else scores
 
     def logits(self, pixels: Tensor) -> Tensor:
         """Of a model that predicts masks, each class's probability times its mask's, summed over the masks."""
         network = self.network
-        if network.config.model_type == "upernet":  # its own forward ends by upsampling
+        if network.config.model_type == "upernet" and not self.whole_images:  # its forward ends by upsampling
             return network.decode_head(network.backbone(pixels).feature_maps)
         output = network(pixel_values=pixels)
         if not self.predicts_masks:
             return output.logits
         classes = output.class_queries_logits.softmax(2)[:, :, : self.classes]
-        masks = resized(output.masks_queries_logits, pixels.shape[2:]).sigmoid()
+        least = _MASK2FORMER_GRID if network.config.model_type == "mask2former" else 0
+        masks = resized(output.masks_queries_logits, [max(side, least) for side in pixels.shape[2:]]).sigmoid()
         return torch.einsum("bqc,bqhw->bchw", classes, masks)
 
     def _in_windows(self, images: Tensor, side: int) -> Tensor:

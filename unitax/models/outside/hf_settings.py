@@ -8,6 +8,8 @@ from unitax.core.errors import UnitaxError
 from unitax.core.schema import Record, validate
 from unitax.models.config import ModelConfig
 
+_MOST_ELONGATED = 8  # a thin strip is not enlarged beyond this many squares
+
 
 class Architecture(NamedTuple):
     network: str  # the names of two classes in transformers
@@ -45,8 +47,9 @@ class InputSize(Record):
         if self.exactly:
             return self.exactly
         target, side = self.shorter, min(height, width)
-        if self.longer and max(height, width) * target > self.longer * side:
-            target, side = self.longer, max(height, width)
+        longer = self.longer or _MOST_ELONGATED * self.shorter
+        if max(height, width) * target > longer * side:
+            target, side = longer, max(height, width)
         return max(1, height * target // side), max(1, width * target // side)
 
 
