@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from unitax.core.bars import Bars
 from unitax.core.errors import UnitaxError
 from unitax.core.names import split_commas
 from unitax.core.progress import SILENT, Progress
@@ -138,8 +139,4 @@ def _path(given: str | Path | None) -> Path | None:
 
 
 def _progress(wanted: bool | Progress) -> Progress:
-    if wanted is True:
-        from unitax.cli.output import Bars
-
-        return Bars()
-    return wanted or SILENT
+    return Bars() if wanted is True else wanted or SILENT

@@ -26,17 +26,19 @@ LAYERS = [
     "drafting",
     "discovery",
     "demo",
+    "api",
     "cli",
 ]
 
 
 def test_each_package_imports_only_from_those_above_it():
     package = Path(unitax.__file__).parent
-    assert {path.parent.name for path in package.glob("*/__init__.py")} == set(LAYERS)
-    for path in package.glob("*/*.py"):
+    assert {path.parent.name for path in package.glob("*/__init__.py")} == set(LAYERS) - {"api"}
+    for path in [*package.glob("*/**/*.py"), package / "api.py"]:
+        layer = path.relative_to(package).with_suffix("").parts[0]
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom) and (found := re.match(r"unitax\.(\w+)", node.module or "")):
-                assert LAYERS.index(found[1]) <= LAYERS.index(path.parent.name), f"{path} imports {node.module}"
+                assert LAYERS.index(found[1]) <= LAYERS.index(layer), f"{path} imports {node.module}"
 
 
 @pytest.mark.slow
