@@ -20,6 +20,7 @@ from unitax.runs.writing import create_run, describe_run, discard_run, locked, r
 from unitax.training.batches import BatchMaker, batch_stream
 from unitax.training.checkpoints import Saver, starting_point
 from unitax.training.metrics import Callback, MetricsLog, Reporter
+from unitax.training.naming import narrowed_table
 from unitax.training.plan import Plan
 from unitax.training.ranks import Ranks
 from unitax.training.schedule import TrainState
@@ -77,7 +78,8 @@ def _prepare(plan: Plan, ranks: Ranks, progress: Progress) -> tuple[TrainStep, B
     make_sampler = partial(plan.sampler, not ranks.loader_workers(config.workers), progress)
     leaders = ranks.on_leader(make_sampler)  # the others then find its counts in the cache
     sampler = ranks.on_all(lambda: leaders or make_sampler())
-    step = TrainStep(start.model, plan.space.table, config, ranks, sampler.label_weights(config.class_balance))
+    weights = sampler.label_weights(config.class_balance)
+    step = TrainStep(start.model, plan.space.table, config, ranks, weights, narrowed_table(plan.space))
     if start.checkpoint:
         step.load_state_dict(start.checkpoint)
     return step, BatchMaker(sampler, config, ranks.rank, ranks.size), start.state
