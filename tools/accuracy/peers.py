@@ -25,11 +25,12 @@ from unitax.evaluation.predictions import evaluate_predictions
 
 CLASSES = 11  # and the id of CamVid's void
 TRIAL_STEPS = 12
+SCALES = {"min_scale": 0.8, "max_scale": 1.5, "num_scales": 20, "prob": 1.0, "sizes": None, "divisible_by": None}
 
 
 def lightly(folder, options, camvid, model, size, batch, rate):
     """LightlyTrain takes steps and no time, so short trials tell how many fit. Returns predict, steps, seconds."""
-    os.environ["LIGHTLY_TRAIN_EVENTS_DISABLED"] = "1"
+    os.environ["LIGHTLY_TRAIN_EVENTS_DISABLED"] = os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
     os.environ["LIGHTLY_TRAIN_MODEL_CACHE_DIR"] = str(options.runs / "lightly-weights")
     convert_dinov2(options.runs / "lightly-weights" / "dinov2_vits14_reg4_pretrain.pth")
     import lightly_train
@@ -59,7 +60,7 @@ def lightly(folder, options, camvid, model, size, batch, rate):
             overwrite=True,
             precision="32-true" if machine()["precision"] == "float32" else "bf16-mixed",
             model_args={"lr": rate, **warmup},
-            transform_args={"image_size": (size, size), "scale_jitter": {"min_scale": 0.8, "max_scale": 1.5}},
+            transform_args={"image_size": (size, size), "scale_jitter": SCALES},
             logger_args={"val_every_num_steps": steps},
             save_checkpoint_args={"save_every_num_steps": steps, "save_best": False},
         )
@@ -91,7 +92,8 @@ def unet(folder, options, camvid, size, batch, rate):
     import segmentation_models_pytorch as smp
 
     torch.manual_seed(0)
-    network = smp.Unet("tu-resnet18.tv_in1k", classes=CLASSES).to(memory_format=torch.channels_last)
+    network = smp.Unet("tu-resnet18.tv_in1k", encoder_weights=True, classes=CLASSES)
+    network.to(memory_format=torch.channels_last)
     mean, deviation = (
         torch.tensor(v).view(3, 1, 1) for v in (timm.data.IMAGENET_DEFAULT_MEAN, timm.data.IMAGENET_DEFAULT_STD)
     )
