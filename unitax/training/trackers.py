@@ -4,7 +4,7 @@ import math
 import re
 import secrets
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from queue import SimpleQueue
@@ -70,7 +70,7 @@ class _Wandb:
         self.run.finish(exit_code=int(failed))
 
 
-_TRACKERS = {"mlflow": _Mlflow, "wandb": _Wandb}
+_TRACKERS: dict[str, Callable[[str, dict[str, Any], str | None], Tracker]] = {"mlflow": _Mlflow, "wandb": _Wandb}
 
 
 def require_trackers(names: Sequence[str]) -> None:
@@ -131,7 +131,7 @@ class _Sender:
 
     def _open(self) -> Tracker:
         id = self._ids().get(self.name)
-        tracker: Tracker = _TRACKERS[self.name](self.run.name, self.settings, id)
+        tracker = _TRACKERS[self.name](self.run.name, self.settings, id)
         write_json(self.run.folder / IDS, self._ids() | {self.name: tracker.id})
         return tracker
 
