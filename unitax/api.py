@@ -125,7 +125,7 @@ def evaluate(
 
 def _changes(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Keyword arguments as changes to a recipe, by dotted key."""
-    changes = {}
+    changes: dict[str, Any] = {}
     for key, value in settings.items():
         if key == "model" and isinstance(value, Mapping):
             changes |= _changes({f"model.{inner}": setting for inner, setting in value.items()})

@@ -7,6 +7,7 @@ training would then call a bus background.
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import permutations
+from typing import Any
 
 from unitax.core.names import join_names
 from unitax.discovery.matching import CardMatch, Match
@@ -48,7 +49,8 @@ def _place_others(source: CardMatch, whole: Match, target: CardMatch) -> None:
     relatives.sort(key=lambda match: whole.concepts[0] not in match.concepts)  # the first wins a tie
 
     # Parts are left out here: they go with the concept that they were cut from.
-    sure, guessed, refused = defaultdict(list), defaultdict(list), []
+    guessed: dict[Any, list[Any]] = defaultdict(list)
+    sure, refused = defaultdict(list), []
     for concept in (concept for concept in whole.concepts if concept not in placed and "/" not in concept):
         seen_in, inside = target.holder(concept, MOSTLY), target.purity(concept, relatives)
         if seen_in in relatives:

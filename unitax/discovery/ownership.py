@@ -64,7 +64,7 @@ class Ownership:
         explained = (share * (owned | is_best)).sum(1)
         if (explained >= _CLEAR)[self.judged & ~special].all():
             sure |= (share >= _MUCH) | (purity >= _PURE)
-        for row in np.flatnonzero(owned.any(1) & ~special):
+        for row in np.flatnonzero(owned.any(1) & ~special).tolist():
             self._drop_strays(row, sure[row], related)
 
         # A class that no label has kept goes to one that has nothing, if much of that looks like it.
@@ -86,7 +86,7 @@ class Ownership:
         main, *others = sorted(np.flatnonzero(owned), key=lambda c: -share[c])
         anchors = [main, *(c for c in others if sure[c])]
         for c in others:
-            if not sure[c] and not any(related(c, anchor) for anchor in anchors):
+            if not sure[c] and not any(related(int(c), int(anchor)) for anchor in anchors):
                 owned[c] = False
                 self.doubted[row, c] = share[c] >= _NOTABLE and purity[c] >= MOSTLY
 

@@ -125,6 +125,7 @@ def _serve(folder: Path) -> None:
     function = None
     while True:
         arguments = requests.get()
+        answer: tuple[Any, Exception | None]
         try:
             function = function or _read_function(folder)
             answer = (function(*arguments), None)

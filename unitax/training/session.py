@@ -45,7 +45,8 @@ def run_session(plan: Plan, ranks: Ranks, progress: Progress, callbacks: Sequenc
         check_signals = stack.enter_context(catching_signals(ranks))
         workers = 0 if state.finished else ranks.loader_workers(config.workers)
         trainer = Trainer(config, step, stack.enter_context(batch_stream(make, workers)), state)
-        saver, listeners = Saver(trainer, run), []
+        saver = Saver(trainer, run)
+        listeners: list[Callback] = []  # added below, as a finished run must stay as it is
         validator = Validator(trainer, plan, run, saver, listeners, check_signals, progress)
         saver.restore_weights(progress)
         if ranks.gather(state.finished and not validator.unscored() and run.report.exists())[0]:
