@@ -25,4 +25,5 @@ $(BIN)/pip:
 
 .venv/.installed-dev: setup.cfg | $(BIN)/pip
 	$(BIN)/pip install -e ".[onnx,video,smp,hf,mlflow,wandb,dev]"
+	$(BIN)/pip install --no-deps datumaro==1.13.12  # it would hold OpenCV and pandas back
 	touch $@ .venv/.installed
