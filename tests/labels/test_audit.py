@@ -93,3 +93,11 @@ def test_the_page_shows_the_suspects(world, audit, visit):
     audit("--out", world.folder / "audit.html")
     page = visit(world.folder / "audit.html")
     assert "6 of 20 frames stand out" in page.inner_text("body") and page.locator(".frame").count() == 20
+
+
+def test_a_part_that_the_model_cannot_see_is_neither_contradicted_nor_named(world, audit):
+    world.taxonomy.write_text(world.taxonomy.read_text().replace("junk: ignore", "junk: {part_of: road}"))
+    for number, id in ((0, 3), (1, 2)):  # the road as its part, and as a vehicle
+        save(world.mask(number), np.where(scene(number) == ROAD, np.uint8(id), ids_in("old", scene(number))))
+    found = {one["key"]: one["finding"] for one in json.loads(audit("--json").out)}
+    assert found["00"].startswith("The model agrees") and found["01"].endswith("of vehicle look like road.")

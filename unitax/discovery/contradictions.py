@@ -15,7 +15,7 @@ from unitax.discovery.opinions import allowed, class_concepts, logits_at
 from unitax.inference.tiling import Tile
 
 _CELLS = 20_000  # about as fine as a network's logits on a small frame
-_SURE = 300  # odds against a label at which a cell counts in full; lesser odds count in proportion
+_SURE = 1000  # odds against a label at which a cell counts in full; lesser odds count in proportion
 _FARTHEST = 0.1  # of the longer side: how far a mask is moved in search of a better fit
 _LEAST_ERROR = 0.01  # of the frame, added to its error so that mending next to nothing is no gain
 _FLIPS = {"mirrored": (1,), "upside down": (0,), "turned by 180 degrees": (0, 1)}
@@ -58,16 +58,21 @@ class Judge:
     """Turns logits into opinions about the classes of one card."""
 
     def __init__(self, space: LabelSpace, card: Card) -> None:
-        classes = class_concepts(space)
-        self.membership = np.array([allowed(classes, held.ranks) for held in space.meanings(card)])
-        foreign = np.flatnonzero(~self.membership.any(0))
+        classes, meanings = class_concepts(space), space.meanings(card)
+        membership = np.array([allowed(classes, held.ranks) for held in meanings])
+        self.judged = membership.any(1)  # ignored classes, and those that the model does not know, are not
+        # One of the model's classes may speak for several labels, such as a wall and its windows. It contradicts
+        # none of them, and is told as the one that holds its foremost concept, or else by its own name.
+        owner = {concept: row for row, held in enumerate(meanings) for concept in held.ranks}
+        told = np.array([next((owner[c] for c in concepts if c in owner), -1) for concepts in classes])
+        foreign = np.flatnonzero(told < 0)
+        told[foreign] = len(meanings) + np.arange(len(foreign))
         self.names = [*card.names, *(space.classes[index] for index in foreign)]
-        self.judged = self.membership.any(1)  # ignored classes, and those that the model does not know, are not
-        self._table = np.vstack([self.membership, np.eye(len(classes), dtype=bool)[foreign]])
+        self._table = np.vstack([membership, np.arange(len(self.names))[:, None] == told])
 
     def opinion(self, tiles: Iterable[Tile], shape: tuple[int, ...]) -> Opinion:
         ys, xs = _centres(shape)
-        mass = np.empty((len(self.names), len(ys), len(xs)), np.float32)
+        mass = np.empty((len(self._table), len(ys), len(xs)), np.float32)
         for tile in tiles:
             rows, columns = (
                 slice(*np.searchsorted(axis, [place.start, place.stop]))
@@ -77,7 +82,8 @@ class Judge:
             probabilities = logits_at(tile, y.ravel(), x.ravel()).softmax(0)
             table = torch.as_tensor(self._table, dtype=probabilities.dtype, device=probabilities.device)
             mass[:, rows, columns] = (table @ probabilities).reshape(len(table), *y.shape).cpu().numpy()
-        return Opinion(mass[: len(self.judged)], mass.argmax(0).astype(np.int16), mass.max(0))
+        by_label, by_name = np.split(mass, [len(self.judged)])
+        return Opinion(by_label, by_name.argmax(0).astype(np.int16), by_name.max(0))
 
     def cells(self, rows: np.ndarray) -> np.ndarray:
         """A mask on the grid, with -1 where it is not judged."""

@@ -2,12 +2,11 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from unitax.core.names import printable
+from unitax.core.spreadsheet import as_cell
 from unitax.data.card import Card
 from unitax.data.colors import Color, overlay_color, shrink
 from unitax.data.reader import pixels_per_row
@@ -34,10 +33,9 @@ def legend_of(card: Card, masks: Iterable[np.ndarray]) -> list[tuple[str, Color]
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """A spreadsheet would run a cell that starts like a formula, so such text gets an apostrophe."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(header)
     for row in rows:
-        writer.writerow(re.sub(r"^(?=\s*[=+\-@])", "'", printable(c)) if isinstance(c, str) else c for c in row)
+        writer.writerow(as_cell(cell) if isinstance(cell, str) else cell for cell in row)
     return text.getvalue()

@@ -14,12 +14,13 @@ from unitax.discovery.contradictions import Contradiction, Fit, Region
 
 SUSPECT = 3  # the score from which a frame is worth a look
 _USUAL = 0.9  # the share of frames whose errors in a class count as usual for it
-_LEAST_FRAME, _LEAST_REGION = 1e-3, 5e-4  # weights, as shares of the frame, below which differences are noise
+_LEAST_FRAME, _LEAST_REGION = 2e-3, 2e-4  # weights, as shares of the frame, below which differences are noise
 _LEAST_SPREAD = 0.1  # of logarithms; without it, any slip would be huge where the model is perfect
-_GAIN_UNIT = 0.04  # right masks gain under 0.02 from any move, and masks that are 2% of the width off gain 0.1 or more
+_GAIN_UNIT = 0.04  # right masks gain under 0.02 from any move, and most masks that are 2% of the width off over 0.1
 _SURE_GAIN = 0.25  # a mask of another frame gains less than this from a flip or a move, by chance
 _WIDESPREAD = 0.25  # of a frame's contradicted weight: what must lie outside the class that has the most
 _LEAST_WIDESPREAD = 0.05  # of the frame: less is better told region by region
+_SPECK = 5e-4  # of the frame: a smaller region is not worth a sentence
 _MOST_REGIONS = 3
 
 
@@ -51,7 +52,7 @@ def _verdict(frame: Contradiction, as_whole: float, by_class: float, usual: dict
     def excess(region: Region) -> float:
         return region.weight / (min(usual["label", region.label], usual["seen", region.seen]) + _LEAST_REGION)
 
-    regions = sorted((r for r in frame.regions if r.area >= _LEAST_REGION), key=excess, reverse=True)[:_MOST_REGIONS]
+    regions = sorted((r for r in frame.regions if r.area >= _SPECK), key=excess, reverse=True)[:_MOST_REGIONS]
     regions = [region for region in regions if excess(region) >= excess(regions[0]) / 4]
     by_fit = frame.fit.gain / _GAIN_UNIT
     widespread = as_whole >= SUSPECT and frame.area >= _LEAST_WIDESPREAD and _unexplained(frame.regions) >= _WIDESPREAD
