@@ -1,8 +1,11 @@
 import re
 
+import pytest
+
 from unitax.demo.datasets import TRAINING, meanings
 
 
+@pytest.mark.slow
 def test_the_demo_finds_pickups_that_no_training_set_has(cli, demo_run, demo_data):
     assert not any("pickup" in meanings(name) for name in TRAINING)
     out = cli("demo", "--out", demo_data).out

@@ -62,7 +62,7 @@ def test_every_declared_concept_is_used_and_only_chosen_datasets_decide():
     everything = unitax.compile_taxonomy("all")
     used = {concept for universal in everything.classes for concept in universal.concepts if "/" not in concept}
     assert used - {"other"} == set(read_source("all").concepts)
-    assert set(everything.datasets) == set(bundled("datasets"))
+    assert set(everything.datasets) == set(bundled("datasets")) - {"kitti_ids"}  # each of its ids is its own concept
     assert unitax.compile_taxonomy("rvc", ["KITTI"]).datasets["kitti"]["car"] == ("car",)
 
 
