@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from unitax.ops.decoding import decode as decode
     from unitax.ops.loss import nll_plus as nll_plus
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use: torch alone takes seconds, and most commands do without it.
 _HOMES = {
