@@ -27,6 +27,11 @@ def session_of(path):
     return pytest.importorskip("onnxruntime").InferenceSession(path)
 
 
+def readers_of_the_input(path):
+    """TensorRT refuses any but a cast on uint8."""
+    return [node.op_type for node in pytest.importorskip("onnx").load(path).graph.node if "images" in node.input]
+
+
 def in_onnxruntime(path, images):
     return session_of(path).run(["ids"], {"images": images})[0]
 
@@ -66,8 +71,7 @@ def test_an_export_takes_any_batch_and_size_and_carries_its_tables(cli, seven_ru
     metadata = session.get_modelmeta().custom_metadata_map
     assert json.loads(metadata["classes"])[0] == {"id": 7, "name": "road", "color": [128, 64, 128]}
     assert str(Path(torch.__file__).parent).encode() not in path.read_bytes()
-    readers = [node for node in pytest.importorskip("onnx").load(path).graph.node if "images" in node.input]
-    assert [node.op_type for node in readers] == ["Cast"]  # TensorRT refuses anything else on uint8
+    assert readers_of_the_input(path) == ["Cast"]
 
 
 def test_a_trained_export_agrees_in_each_runtime(cli, demo_run, demo_data, tmp_path):
@@ -86,6 +90,7 @@ def test_the_file_applies_the_working_size_to_any_module(small, tmp_path, fixed)
     for size in [fixed] if fixed else [(50, 71), (51, 71), (160, 240), (173, 111), (80, 121)]:
         images = np.stack([cv2.resize(photo(seed, (20, 30)), size[::-1]) for seed in range(2)])
         assert_agrees(tmp_path / "m.onnx", predictor, images)
+    assert readers_of_the_input(tmp_path / "m.onnx") == ["Cast"]
 
 
 @pytest.mark.parametrize(
@@ -110,6 +115,7 @@ def test_export_replaces_only_its_own_file(cli, small_run, tmp_path):
     weights = small_run / "model.safetensors"
     before = weights.read_bytes()
     assert "--force" in cli("export", small_run, *MODEL, "--out", weights, fails=True).err
+    assert "holds the model" in cli("export", small_run, *MODEL, "--out", weights, "--force", fails=True).err
     assert weights.read_bytes() == before
     (tmp_path / "m.onnx").write_text("mine")
     cli("export", small_run, *MODEL, "--out", tmp_path / "m.onnx", "--force")
@@ -122,5 +128,6 @@ def test_export_replaces_only_its_own_file(cli, small_run, tmp_path):
 def test_our_other_models_export(cli, seven_root, tmp_path, changes):
     settings = TINY | changes | {"datasets": "kitti", "rare_crops": 0}
     run = trained(new_plan("fast", settings, tmp_path / "run", seven_root))
-    cli("export", run.folder, "--out", tmp_path / "m.onnx")
+    size = ["--size", "242x75"] * ("model.backbone" in changes)  # tracing a ConvNeXt for any size takes a minute
+    cli("export", run.folder, *size, "--out", tmp_path / "m.onnx")
     assert_agrees(tmp_path / "m.onnx", unitax.load(run.folder, "cpu").predictor(), photo(0, (75, 242))[None])

@@ -58,6 +58,8 @@ def export_onnx(
     """Write the file, for any image size or a fixed (height, width). It takes its name once it agrees with PyTorch."""
     if not all(importlib.util.find_spec(name) for name in ("onnx", "onnxscript", "onnxruntime")):
         raise UnitaxError("Export needs the onnx extra. Run: pip install 'unitax[onnx]'")
+    if (run := predictor.segmenter.run) and out.resolve() == (run.pack or run.weights).resolve():
+        raise UnitaxError(f"{out} holds the model that is being exported. Choose another --out.")
     outputs, pixels = claim_file(out, "export", force), predictor.reader.pixels
     if not size and getattr(predictor.segmenter.model, "needs_fixed_size", False):
         raise UnitaxError("This model can be exported for one image size only. Pass --size WxH.")
@@ -106,14 +108,15 @@ def _surround(model: Any, predictor: Predictor, size: Size | None, names: list[s
     from unitax.inference import graph as steps
 
     graph, pixels, working_size = steps.Graph(), predictor.reader.pixels, predictor.working_size
-    levels = steps.to_levels(graph, "images", pixels)
+    stored = graph.Cast("images", to=TensorProto.FLOAT)  # TensorRT lets nothing else read uint8
+    levels = steps.to_levels(graph, stored, pixels)
     if working_size and not (size and reduced_size(*size, working_size) == size):
         levels = steps.to_working_size(graph, levels, working_size)
     graph.Div(levels, 255.0, output="pixels")
     graph.nodes.extend(model.graph.node)
 
     # The logits also cover the network's padding, which is cut off last.
-    full, seen = graph.sides("images", 1, 2), graph.sides("pixels", 2, 3)
+    full, seen = graph.sides(stored, 1, 2), graph.sides("pixels", 2, 3)
     multiple = size_multiple(predictor.segmenter.model)
     padded = graph.Mul(graph.Div(graph.Add(seen, [multiple - 1]), [multiple]), [multiple])
     results = steps.decode(graph, "logits", graph.scaled(padded, full, seen), predictor.labels, predictor.open)

@@ -48,15 +48,15 @@ class Graph:
         return self.Div(self.Add(self.Mul(self.Mul(length, to), [2]), of), self.Mul(of, [2]))
 
 
-def to_levels(graph: Graph, images: str, pixels: Pixels | None) -> str:
-    """Stored values [N, H, W, bands] as float levels from 0 to 255, [N, 3, H, W], just as `Pixels.apply` gives them."""
-    levels = graph.Transpose(graph.Cast(images, to=FLOAT), perm=[0, 3, 1, 2])  # TensorRT allows uint8 only in a cast
+def to_levels(graph: Graph, stored: str, pixels: Pixels | None) -> str:
+    """Float values [N, H, W, bands] as levels from 0 to 255, [N, 3, H, W], just as `Pixels.apply` gives them."""
+    levels = graph.Transpose(stored, perm=[0, 3, 1, 2])
     if not pixels:
         return levels
     if pixels.bands:
         levels = graph.Gather(levels, pixels.indices(max(pixels.bands)), axis=1)
     else:  # one band three times, or three in their order
-        levels = graph.Gather(levels, graph.Min([0, 1, 2], graph.Sub(graph.sides(images, 3, 3), [1])), axis=1)
+        levels = graph.Gather(levels, graph.Min([0, 1, 2], graph.Sub(graph.sides(stored, 3, 3), [1])), axis=1)
     if not pixels.low:
         return levels
     levels = graph.Mul(graph.Sub(levels, pixels.offset[:, None, None]), pixels.gain[:, None, None])
