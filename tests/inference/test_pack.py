@@ -105,3 +105,12 @@ def test_a_trained_pack_is_small_keeps_its_scores_and_is_taken_as_a_run(cli, dem
     assert "pack" in cli("leaderboard", pack, demo_run).out
     assert "frame 1" not in cli("compare", pack, demo_run, "--out", tmp_path / "c.html").out
     assert "is a pack" in cli("report", pack, fails=True).err
+
+
+@pytest.mark.slow
+def test_a_pack_keeps_the_public_splits_and_can_be_trained_on(cli, seven_run, seven_root, tmp_path):
+    cli("pack", seven_run, "--out", tmp_path / "pack.zip")
+    assert Run(tmp_path / "pack.zip").cards["scannet"].splits == Run(seven_run).cards["scannet"].splits
+    start = ("--init", tmp_path / "pack.zip", "--datasets", "kitti", "--data-root", seven_root, "--steps", 1)
+    cli("train", *start, "--device", "cpu", "--out", tmp_path / "next")
+    assert Run(tmp_path / "next").seen.keys() == Run(seven_run).seen.keys()

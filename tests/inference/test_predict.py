@@ -197,7 +197,7 @@ def test_a_folder_goes_in_batches_of_one_size_and_gives_what_single_images_give(
     assert all(np.array_equal(p, segmenter.predict(i, flip=True)) for p, i in zip(predictions, images, strict=True))
 
 
-@pytest.mark.parametrize(("wrong", "used"), [(4, 68), (6, 0)])
+@pytest.mark.parametrize(("wrong", "used"), [(4, 65), (6, 0)])
 def test_half_precision_goes_on_only_while_it_agrees_with_float32(wrong, used):
     def segment(images):
         return [(np.arange(1000) < wrong * torch.is_autocast_enabled("cpu"),) for _ in images]
@@ -205,7 +205,7 @@ def test_half_precision_goes_on_only_while_it_agrees_with_float32(wrong, used):
     checked = CheckedPrecision(segment, torch.device("cpu"), torch.bfloat16)
     with warnings.catch_warnings(record=True, action="always") as notices:
         halves = [checked([None])[0][0].any() for _ in range(86)]
-    assert sum(halves) == used and not any(halves[:17]) and bool(notices) == (not used)
+    assert sum(halves) == used and not any(halves[:20]) and bool(notices) == (not used)
 
 
 def test_half_precision_reaches_the_network_but_not_the_decoding(small, tmp_path):

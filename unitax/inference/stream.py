@@ -22,6 +22,7 @@ _LARGEST_BATCH = 16
 _LEAST_AGREEMENT = 0.995
 _FIRST_CHECK = 16  # a job of fewer images would not win back the time of the check
 _CHECK_EVERY = 64
+_LEAST_CHECKED = 4  # images, so that one hard one does not decide
 
 
 class Shot(NamedTuple):
@@ -92,9 +93,12 @@ def consume(work: Callable[..., None], items: Iterable[object], room: int = 4) -
 class CheckedPrecision:
     """Runs `segment` in `dtype` for as long as that agrees with float32 on a batch now and then."""
 
-    def __init__(self, segment: Callable[[list[np.ndarray]], list[Maps]], device: torch.device, dtype: torch.dtype):
+    def __init__(
+        self, segment: Callable[[list[np.ndarray]], list[Maps]], device: torch.device, dtype: torch.dtype
+    ) -> None:
         self.segment, self.device, self.dtype = segment, device, dtype
         self._seen, self._next_check = 0, _FIRST_CHECK
+        self._agreements: list[float] = []
 
     def __call__(self, images: list[np.ndarray]) -> list[Maps]:
         before, self._seen = self._seen, self._seen + len(images)
@@ -104,9 +108,12 @@ class CheckedPrecision:
             quick = self.segment(images)
         if before < self._next_check:
             return quick
-        exact, self._next_check = self.segment(images), self._seen + _CHECK_EVERY
-        agreement = np.mean([(ours[0] == theirs[0]).mean() for ours, theirs in zip(quick, exact, strict=True)])
-        if agreement < _LEAST_AGREEMENT:
+        exact = self.segment(images)
+        self._agreements += [(ours[0] == theirs[0]).mean() for ours, theirs in zip(quick, exact, strict=True)]
+        if len(self._agreements) < _LEAST_CHECKED:
+            return exact
+        self._next_check = self._seen + _CHECK_EVERY
+        if (agreement := np.mean(self._agreements)) < _LEAST_AGREEMENT:
             text = f"Half precision agreed with float32 on only {agreement:.1%} of the pixels, so the rest is float32."
             warnings.warn(text, UnitaxNotice, stacklevel=1)
             self.dtype = torch.float32
