@@ -112,5 +112,5 @@ def test_a_pack_keeps_the_public_splits_and_can_be_trained_on(cli, seven_run, se
     cli("pack", seven_run, "--out", tmp_path / "pack.zip")
     assert Run(tmp_path / "pack.zip").cards["scannet"].splits == Run(seven_run).cards["scannet"].splits
     start = ("--init", tmp_path / "pack.zip", "--datasets", "kitti", "--data-root", seven_root, "--steps", 1)
-    cli("train", *start, "--device", "cpu", "--out", tmp_path / "next")
+    cli("train", *start, "--out", tmp_path / "next")
     assert Run(tmp_path / "next").seen.keys() == Run(seven_run).seen.keys()

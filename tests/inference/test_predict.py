@@ -140,8 +140,10 @@ def test_a_frame_at_four_times_its_size_is_seen_as_the_frame_itself(small):
         plain = segmenter.predict(image).mask
         segmenter.predict(smooth((60, 71)))  # a little larger is left as it is
     with sizes_seen(segmenter) as sizes, pytest.warns(UnitaxNotice, match="48 pixels.*--scales 1"):
-        large = segmenter.predict(image.repeat(4, 0).repeat(4, 1)).mask
-    assert sizes == [(48, 72)] and large.shape == (192, 284)
+        prediction = segmenter.predict(image.repeat(4, 0).repeat(4, 1))
+        large = prediction.mask
+        assert sizes == [(48, 72)] and large.shape == prediction.confidence.shape == (192, 284)
+    assert prediction.confidence.mean() == pytest.approx(segmenter.predict(image).confidence.mean(), abs=0.01)
     assert len(np.unique(plain)) > 2 and (large == plain.repeat(4, 0).repeat(4, 1)).mean() > 0.95
 
 

@@ -143,7 +143,7 @@ class _Job:
             "classes": labels.to_data(),
         }
         files = {name: str(path) for path, name in self.names.items()}
-        earlier = read_json(out / INDEX) if self.outputs.is_own(out / INDEX) else about | {"files": {}}
+        earlier: Any = read_json(out / INDEX) if self.outputs.is_own(out / INDEX) else about | {"files": {}}
         others = {name: path for name, path in earlier["files"].items() if name not in files}
         is_alike = all(earlier[key] == value for key, value in about.items())
         if not self.outputs.force:

@@ -1,6 +1,8 @@
 """One image's result, and its picture."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,12 @@ class Prediction:
     labels: Labels
     image: np.ndarray
     path: Path | None = None
-    confidence: np.ndarray | None = None  # [H, W] the probability of the chosen class
+    _confidence: np.ndarray | Callable[[], np.ndarray] | None = field(default=None, repr=False)
+
+    @cached_property
+    def confidence(self) -> np.ndarray | None:
+        """[H, W]: the probability of the chosen class. For a large image, it is worked out when it is first read."""
+        return self._confidence() if callable(self._confidence) else self._confidence
 
     @property
     def names(self) -> dict[int, str]:

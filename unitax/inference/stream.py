@@ -58,10 +58,14 @@ def read_video(reader: ImageReader, video: Video, every: int, faults: list[str])
 def batches(shots: Iterable[Shot], most_pixels: float) -> Iterator[list[Shot]]:
     """Neighbours of one size, together. The next batch is read while the caller works on this one."""
     gathered = _gather(shots, most_pixels)
+
+    def read() -> list[Shot]:
+        return next(gathered, [])
+
     with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, gathered, [])
+        coming = thread.submit(read)
         while batch := coming.result():
-            coming = thread.submit(next, gathered, [])
+            coming = thread.submit(read)
             yield batch
 
 

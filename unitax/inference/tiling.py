@@ -71,7 +71,8 @@ def tiles(
             pixels = to_input(window, size_multiple(model))
             rows = _at_full_size(window_y.start, pixels.shape[2], kept_y, images[0].shape[0], height)
             columns = _at_full_size(window_x.start, pixels.shape[3], kept_x, images[0].shape[1], width)
-            yield Tile(_logits(model, pixels, options), *zip(rows, columns, strict=True))
+            size, inner, place = (rows[0], columns[0]), (rows[1], columns[1]), (rows[2], columns[2])
+            yield Tile(_logits(model, pixels, options), size, inner, place)
 
 
 def to_input(images: Tensor, multiple: int) -> Tensor:

@@ -139,11 +139,11 @@ class VideoWriter:
         import av
 
         height, width = picture.shape[:2]
-        picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)  # as 4:2:0 needs
+        even: Any = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)  # as 4:2:0 needs
         if self._stream is None:
-            self._begin(*picture.shape[:2])
+            self._begin(*even.shape[:2])
             self._start = seconds
-        frame, codec = av.VideoFrame.from_ndarray(picture, format="rgb24"), self._stream.codec_context
+        frame, codec = av.VideoFrame.from_ndarray(even, format="rgb24"), self._stream.codec_context
         frame = frame.reformat(codec.width, codec.height, "yuv420p", dst_colorspace="ITU709")
         self._last = max(self._last + 1, round((seconds - self._start) / _TICK))
         frame.pts, frame.time_base = self._last, _TICK
