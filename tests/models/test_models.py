@@ -10,6 +10,7 @@ from unitax.models.folding import fold_norms
 from unitax.models.machine import choose_device
 
 
+@pytest.mark.slow
 def test_folding_norms_keeps_the_result():
     model, images = unitax.create_model("swiftnet_pyramid", 5, "resnet18", pretrained=False), torch.rand(2, 3, 128, 128)
     for parameter in model.parameters():

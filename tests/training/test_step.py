@@ -68,8 +68,9 @@ def test_a_step_that_is_not_finite_changes_neither_weights_nor_momenta():
     torch.testing.assert_close((dict(step.model.named_parameters()), step.muon.momenta), before, rtol=0, atol=0)
 
 
-def test_float16_gives_muon_unscaled_gradients():
-    steps = new_step(), new_step(precision="float16")
+@pytest.mark.parametrize("precision", ["float16", "bfloat16"])
+def test_half_precision_gives_muon_the_same_gradients(precision):
+    steps = new_step(), new_step(precision=precision)
     for step in steps:
         take(step)
     full, half = (float(step.muon.momenta["skips.0.weight"].norm()) for step in steps)
