@@ -3,8 +3,10 @@ import torch
 from torch.nn import functional
 
 import unitax
+from unitax.models.build import build_model
 from unitax.models.config import ModelConfig
 from unitax.models.vit import VitEncoder
+from unitax.training.recipes import configure, read_recipe
 
 
 def encoder(name="test_vit", levels=1, frozen_blocks=0, layer_decay=1, attention_window=32):
@@ -36,6 +38,12 @@ def test_frozen_blocks_are_in_no_group_and_later_ones_learn_faster():
 def test_no_gradient_goes_through_frozen_blocks():
     maps = encoder(frozen_blocks=3)(torch.rand(1, 3, 32, 32))[0]
     assert [m.requires_grad for m in maps] == [False, False, True, True]
+
+
+def test_the_default_recipe_trains_no_weight_of_its_encoder():
+    config = configure(read_recipe("default"), {"model.backbone": "test_vit"})
+    model = build_model(config.model, 3, pretrained=False)
+    assert not any(parameter.requires_grad for parameter in model.encoder.parameters())
 
 
 def test_random_weights_are_never_held_back():

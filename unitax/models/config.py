@@ -23,6 +23,6 @@ class ModelConfig(Record):
     @classmethod
     def _random_weights_learn(cls, data: Any) -> Any:
         """A recipe holds blocks back to keep what they know. With `--weights none` they know nothing."""
-        if isinstance(data, dict) and str(data.get("weights")).strip().lower() == "none":
+        if isinstance(data, dict) and str(data.get("weights", "")).strip().lower() == "none":
             return {key: value for key, value in data.items() if key not in ("frozen_blocks", "layer_decay")}
         return data
