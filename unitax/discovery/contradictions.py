@@ -18,6 +18,7 @@ _CELLS = 20_000  # about as fine as a network's logits on a small frame
 _SURE = 1000  # odds against a label at which a cell counts in full; lesser odds count in proportion
 _FARTHEST = 0.1  # of the longer side: how far a mask is moved in search of a better fit
 _LEAST_ERROR = 0.01  # of the frame, added to its error so that mending next to nothing is no gain
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 _FLIPS = {"mirrored": (1,), "upside down": (0,), "turned by 180 degrees": (0, 1)}
 
 
@@ -60,7 +61,7 @@ class Judge:
     def __init__(self, space: LabelSpace, card: Card) -> None:
         classes, meanings = class_concepts(space), space.meanings(card)
         membership = np.array([allowed(classes, held.ranks) for held in meanings])
-        self.judged = membership.any(1)  # ignored classes, and those that the model does not know, are not
+        self.judged = np.array([row.any() for row in membership])  # not classes that are ignored, or unknown
         # One of the model's classes may speak for several labels, such as a wall and its windows. It contradicts
         # none of them, and is told as the one that holds its foremost concept, or else by its own name.
         owner = {concept: row for row, held in enumerate(meanings) for concept in held.ranks}
@@ -98,7 +99,7 @@ def contradiction(opinion: Opinion, cells: np.ndarray) -> tuple[Contradiction, n
     weights = np.where(wrong, np.minimum(opinion.best / np.maximum(own, 1e-9) - 1, _SURE) / _SURE, 0)
     inner = wrong.copy()
     for other in np.unique(seen[wrong]):  # next to the class that the model sees, a cell is only an outline
-        inner &= (seen != other) | (cv2.dilate((cells == other).view(np.uint8), None) == 0)
+        inner &= (seen != other) | (cv2.dilate((cells == other).view(np.uint8), _NEIGHBOURS) == 0)
     pairs, which = np.unique(cells[inner].astype(np.int32) << 16 | seen[inner], return_inverse=True)
     areas, sums = np.bincount(which) / cells.size, np.bincount(which, weights[inner]) / cells.size
     regions = tuple(map(Region, (pairs >> 16).tolist(), (pairs & 0xFFFF).tolist(), areas.tolist(), sums.tolist()))

@@ -121,7 +121,8 @@ def audit_labels(
             opinion = judge.opinion(segmenter.tiles(image, dataset.card, options), rows.shape)
             disagreement, marked = contradiction(opinion, judge.cells(rows))
             found.append(disagreement)
-            facts.append((rows.shape, disagreement.area, sketches and Sketch.keep(sketches, opinion.seen, marked)))
+            sketch = Sketch.keep(sketches, opinion.seen, marked) if sketches else None
+            facts.append((rows.shape, disagreement.area, sketch))
         for (split, frame), (size, area, sketch), verdict in zip(frames, facts, verdicts(found), strict=True):
-            suspects.append(Suspect(dataset, split, frame, size, area, sketch or None, verdict, judge))
+            suspects.append(Suspect(dataset, split, frame, size, area, sketch, verdict, judge))
     return sorted(suspects, key=lambda suspect: -suspect.verdict.score)

@@ -43,11 +43,11 @@ def choices_for(old: Sequence[Concepts], new: Sequence[Concepts], classes: Seque
         shared = {concept: owner[concept] for concept in label if concept in owner}
         inside = np.flatnonzero(allowed(classes, label))
         # A class that straddles two targets counts for that of its foremost concept within the old label.
-        votes = np.array([next((shared[c] for c in classes[index] if c in shared), VOID) for index in inside], int)
+        votes = [next((shared[c] for c in classes[index] if c in shared), VOID) for index in inside.tolist()]
         possible = set(shared.values())
-        found = possible if len(possible) == 1 else possible & set(votes.tolist())
+        found = possible if len(possible) == 1 else possible & set(votes)
         targets = np.array(sorted(found), int)
-        choices.append(Choice(targets, inside, targets[:, None] == votes, tuple(sorted(possible - found))))
+        choices.append(Choice(targets, inside, np.equal.outer(targets, votes), tuple(sorted(possible - found))))
     return choices
 
 
@@ -69,7 +69,7 @@ def translate(old: np.ndarray, choices: Sequence[Choice], tiles: Iterable[Tile])
         ys, xs = np.nonzero(is_open.take(part))
         labels = part[ys, xs]
         ys, xs = ys + tile.place[0].start, xs + tile.place[1].start
-        for label in np.flatnonzero(np.bincount(labels + 1)) - 1:
+        for label in (np.flatnonzero(np.bincount(labels + 1)) - 1).tolist():
             choice, pixels = choices[label], np.flatnonzero(labels == label)
             step = max(1, _MOST_VALUES // len(choice.classes))
             for start in range(0, len(pixels), step):
