@@ -36,7 +36,7 @@ def train(
     devices: int = 1,
     force: bool = False,
     transform: Transform | None = None,
-    callbacks: "Sequence[Callback]" = (),
+    callbacks: "Sequence[Callback] | Callback" = (),
     progress: bool | Progress = True,
     **settings: Any,
 ) -> "Segmenter":
@@ -55,7 +55,7 @@ def train(
     plan = plan_training(datasets, out, recipe, resume, data_root, force, transform, shown, settings)
     from unitax.training import launch  # only now, so that mistakes do not wait for torch
 
-    return launch.train(plan, devices, shown, callbacks)
+    return launch.train(plan, devices, shown, [callbacks] if callable(callbacks) else callbacks)
 
 
 def plan_training(

@@ -70,9 +70,36 @@ def test_truncated_weights_are_restored_from_the_checkpoint(cli, command, run):
 
 def test_only_force_replaces_another_run(cli, command, run):
     (run.folder / "notes.txt").write_text("mine")
+    (run.folder / "cards/README.yaml").write_text("no card")
     assert "--force" in cli(*command, "--seed", 1, "--set", "steps=2", fails=True).err
     cli(*command, "--seed", 1, "--set", "steps=2", "--force")
     assert [score.step for score in latest_scores(run.folder)] == [2] and (run.folder / "notes.txt").exists()
+
+
+def test_force_keeps_the_old_run_until_the_new_one_has_a_model(cli, command, run, tmp_path):
+    before = {path: path.read_bytes() for path in run.folder.rglob("*") if path.is_file()}
+    for number in range(3):
+        (tmp_path / f"mine/images/train/{number}.png").write_bytes(b"rot")
+    assert "Nothing was trained" in cli(*command, "--force", fails=True).err
+    assert before == {path: path.read_bytes() for path in run.folder.rglob("*") if path.is_file()}
+
+
+def test_not_even_force_replaces_files_that_are_no_runs(cli, command, tmp_path):
+    paper = tmp_path / "run/scores/paper.csv"
+    paper.parent.mkdir(parents=True)
+    paper.write_text("mine")
+    assert "would replace its scores" in cli(*command, "--force", fails=True).err and paper.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("file", "pixels", "message"),
+    [("masks/val/3", 77, "ids 77"), ("images/val/3", None, "3.png"), ("masks/val/*", 255, "no pixel of a scored")],
+)
+def test_what_would_stop_the_scoring_fails_before_the_training(cli, command, tmp_path, file, pixels, message):
+    own_card(tmp_path / "mine", more="void: 255")
+    for path in (tmp_path / "mine").glob(f"{file}.png"):
+        save(path, blocks([pixels], 0)) if pixels else path.write_bytes(b"")
+    assert message in cli(*command, fails=True).err and not (tmp_path / "run").exists()
 
 
 @pytest.mark.parametrize("crop", [100_000, 64])

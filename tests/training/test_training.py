@@ -185,7 +185,7 @@ def test_void_batches_of_one_train_and_a_missing_val_split_gets_a_notice(cli, tm
         own_card(tmp_path, more="void: 255"),
         "--out",
         tmp_path / "run",
-        *flags(TINY | {"batch_size": 1}),
+        *flags(TINY | {"batch_size": 1, "rare_crops": 0, "class_balance": 0}),
     )
     assert "mine has no val split" in result.err and "its own concept" in result.err
     assert {record["loss"] for record in Run(tmp_path / "run").read_metrics()} == {0}

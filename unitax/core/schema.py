@@ -24,6 +24,8 @@ def validate(schema: type[R], data: Any, origin: object) -> R:
     except ValidationError as failure:
         faults: dict[tuple[str, str], str] = {}
         for error in sorted(failure.errors(), key=lambda error: error["type"] != "extra_forbidden"):
+            if error["type"] == "too_short" and len(error["input"]) >= error["ctx"]["min_length"]:
+                continue  # pydantic counts only the valid items, and the others have their own complaints
             place, path = _trace(data, error["loc"], origin)
             if error["type"] == "extra_forbidden":
                 key = str(error["loc"][-1])

@@ -88,17 +88,21 @@ class FrameStore:
             if path.name.partition(".")[0] not in current:
                 path.unlink()
 
-    def class_pixels(self, frames: Sequence[Frame], progress: Progress = SILENT) -> np.ndarray:
-        """[frames, rows]: each class's pixels in each mask. A mask is counted again only after it has changed."""
+    def class_pixels(
+        self, frames: Sequence[Frame], progress: Progress = SILENT, check_images: bool = False
+    ) -> np.ndarray:
+        """[frames, rows]: each class's pixels in each mask. A frame is read again only after it has changed."""
 
         def count(index: int) -> np.ndarray:
-            return pixels_per_row(self.reader.labels(frames[index]), len(self.dataset.card.table))
+            rows = self.reader.read(frames[index])[1] if check_images else self.reader.labels(frames[index])
+            return pixels_per_row(rows, len(self.dataset.card.table))
 
         def count_all(indexes: list[int]) -> list[np.ndarray]:
             return [*progress.map(f"Counting classes in {self.dataset.name}", count, indexes)]
 
-        names = [f"{frame.encoding} {frame.key} {frame.mask}" for frame in frames]
-        versions = fingerprints(self.dataset, frames, progress).labels.tolist()
+        names = [f"{frame.encoding} {frame.key} {frame.mask} {check_images}" for frame in frames]
+        images, labels = fingerprints(self.dataset, frames, progress)
+        versions = (labels ^ images if check_images else labels).tolist()
         file = self.home / f"pixels-{self._card}.npz"
         for earlier in set(self.home.glob("pixels-*")) - {file}:  # counted by another version of the card
             with suppress(OSError):

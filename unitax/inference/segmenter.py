@@ -34,7 +34,7 @@ from unitax.runs.config import Config
 from unitax.runs.provenance import Provenance
 from unitax.runs.run import Run
 from unitax.runs.weights import load_model, write_tensors
-from unitax.runs.writing import create_run, locked, require_free
+from unitax.runs.writing import new_run
 from unitax.taxonomy.resolve import DatasetClass
 from unitax.taxonomy.source import Source, read_source
 
@@ -209,16 +209,13 @@ class Segmenter:
     def save(self, folder: str | Path, force: bool = False) -> Run:
         """Write an ordinary run, which every command reads. `force` replaces a model that is already there."""
         folder = Path(folder).expanduser()
-        require_free(folder, force)
         if self.run and folder.resolve() == self.run.folder.resolve():
             raise UnitaxError(f"The model is already stored in {folder}. Choose another folder.")
         names = tuple(dataset.name for dataset in self.space.datasets)
         own = Config(datasets=names, splits=self.space.splits or ("train",), model=config_of(self._trained))
         config, facts = (self.run.config, self.run.manifest) if self.run else (own, {})
         facts = facts | {"has_recipe": False, "working_sizes": self.working_sizes}
-        provenance = self.provenance
-        with locked(folder):
-            run = create_run(folder, config, self.space, provenance, facts)
+        with new_run(folder, config, self.space, self.provenance, facts, force) as run:
             write_tensors(run.weights, tensors_of(self._trained), {"step": self.step, "done": self.done})
         return run
 

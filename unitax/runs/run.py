@@ -106,7 +106,7 @@ class Run:
     @cached_property
     def cards(self) -> dict[str, Card]:
         paths = sorted((self.folder / "cards").glob("[!.]*.yaml"))
-        cards = {path.stem: read_card(path, stored=True) for path in paths}
+        cards = {path.stem: read_card(path, stored=True) for path in paths if path.stem in self.source.entries}
         if self.manifest["format"] == 1:  # its models were trained on files that a card must now describe
             return {name: card.model_copy(update={"lenient": True}) for name, card in cards.items()}
         return cards

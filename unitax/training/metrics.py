@@ -114,7 +114,7 @@ class Reporter:
         return {
             "step": state.step,
             "loss": loss,
-            **{f"loss/{name}": total / labelled for name, total, labelled in each if labelled},
+            **{f"loss/{name}": float(total / labelled) for name, total, labelled in each if labelled},
             "learning_rate": results[-1].rate,
             "images_per_second": speed,
         }

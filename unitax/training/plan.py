@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from unitax.core.errors import UnitaxError, raise_all
 from unitax.core.files import digest
 from unitax.core.names import join_names, name_key
@@ -48,6 +50,9 @@ class Plan:
         config = self.config
         memory, by_class = _MEMORY_FOR_FRAMES if keep_frames else 0, bool(config.rare_crops or config.class_balance)
         pools = open_pools(self.space, self.train, config.working_size, memory, by_class, progress)
+        for pool in pools:
+            if pool.totals is not None:
+                _require_labels(pool.store.dataset, "training", pool.totals)
         weights = list(self.weights().values())
         return Sampler(
             self.space, pools, weights, config.seed, config.rare_crops, config.boundary_weights, self.transform
@@ -198,6 +203,11 @@ def _labelling(card: Card) -> list[Any]:
     return [card.decoding() | {"stray": None}, card.scoring, card.fixed_scale]
 
 
+def _require_labels(dataset: Dataset, kind: str, pixels: np.ndarray) -> None:
+    if not pixels[dataset.card.scored_rows].any():
+        raise UnitaxError(f"The {kind} masks of {dataset.name} have no pixel of a scored class. Check the card's ids.")
+
+
 def _frames(
     config: Config, datasets: Sequence[Dataset], progress: Progress
 ) -> tuple[dict[str, list[Frame]], dict[str, list[Frame]]]:
@@ -213,6 +223,9 @@ def _frames(
             ]
             found = dataset.index("val")
             raise_all(found.faults)
+            if found.frames:  # what would stop the scoring should not wait for the end of the training
+                pixels = FrameStore(dataset).class_pixels(found.frames, progress, check_images=True)
+                _require_labels(dataset, "val", pixels.sum(0))
         except UnitaxError as error:
             faults.append(str(error))
             continue

@@ -16,7 +16,7 @@ from unitax.models.contract import check_logits
 from unitax.report.run_page import write_report
 from unitax.runs.provenance import Provenance
 from unitax.runs.run import Run
-from unitax.runs.writing import create_run, describe_run, discard_run, locked, require_free
+from unitax.runs.writing import describe_run, locked, new_run
 from unitax.training.batches import BatchMaker, batch_stream
 from unitax.training.checkpoints import Saver, starting_point
 from unitax.training.metrics import Callback, MetricsLog, Reporter
@@ -118,10 +118,7 @@ def _open_run(plan: Plan, model: nn.Module, state: TrainState, stack: ExitStack,
     }
     # A model of another library knows the settings that rebuild it only once it is built.
     config = config.model_copy(update={"model": getattr(model, "unitax_config", config.model)})
-    stack.enter_context(locked(plan.folder))
-    require_free(plan.folder, plan.force)  # another job may have been quicker
-    run = create_run(plan.folder, config, space, provenance, facts)
-    stack.callback(lambda: None if run.has_saved else discard_run(run.folder))
+    stack.enter_context(new_run(plan.folder, config, space, provenance, facts, plan.force))
 
 
 def _announce(plan: Plan, step: TrainStep, state: TrainState, progress: Progress) -> None:
