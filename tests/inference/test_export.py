@@ -128,6 +128,8 @@ def test_export_replaces_only_its_own_file(cli, small_run, tmp_path):
 def test_our_other_models_export(cli, seven_root, tmp_path, changes):
     settings = TINY | changes | {"datasets": "kitti", "rare_crops": 0}
     run = trained(new_plan("fast", settings, tmp_path / "run", seven_root))
-    size = ["--size", "242x75"] * ("model.backbone" in changes)  # tracing a ConvNeXt for any size takes a minute
-    cli("export", run.folder, *size, "--out", tmp_path / "m.onnx")
-    assert_agrees(tmp_path / "m.onnx", unitax.load(run.folder, "cpu").predictor(), photo(0, (75, 242))[None])
+    cli("export", run.folder, "--size", "242x75", "--confidence", "--out", path := tmp_path / "m.onnx")
+    image = photo(0, (75, 242))
+    expected = unitax.load(run.folder, "cpu").predict(image)  # so short a training may leave it with one class
+    np.testing.assert_allclose(session_of(path).run(None, {"images": image[None]})[1][0], expected.confidence, 1e-4)
+    assert all((runtime(path, image[None])[0] == expected.mask).mean() > 0.999 for runtime in RUNTIMES)
