@@ -159,10 +159,11 @@ def test_windows_slide_over_the_reduced_image_and_fill_the_whole_mask(small):
 def test_scales_and_a_fixed_scale_turn_the_working_size_off(small):
     segmenter, image = small(two="fixed_scale: true", working_size=24), smooth((96, 120))
     with sizes_seen(segmenter) as sizes, warnings.catch_warnings(action="error", category=UserWarning):
-        segmenter.predict(image, scales=[0.5, 1])
+        segmenter.predict(image, scales="0.5,1")
+        segmenter.predict(image, scales=0.5)
         segmenter.predict(image, labels="two")
         segmenter.predict(image, like="two")
-    assert sizes == [(96, 120), (48, 60), (96, 120), (96, 120)]
+    assert sizes == [(96, 120), (48, 60), (48, 60), (96, 120), (96, 120)]
 
 
 def test_stored_values_are_mapped_by_the_cards_from_files_and_arrays(small, tmp_path):

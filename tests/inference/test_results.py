@@ -51,7 +51,7 @@ def test_only_untouched_results_are_replaced(predict, tmp_path):
     assert "input" in predict(image, "--out", image.parent, "--force", fails=True).err
     assert np.array_equal(read_image(image), photo(0))
     (tmp_path / "mine.csv").write_text("mine")
-    assert "--force" in predict(image, "--out", tmp_path / "more", "--areas", tmp_path / "mine.csv", fails=True).err
+    assert "--areas" in predict(image, "--out", tmp_path / "more", "--areas", tmp_path / "mine.csv", fails=True).err
 
 
 def test_the_command_says_when_it_reduces_an_image(cli, small, tmp_path):
@@ -125,3 +125,13 @@ def test_a_long_video_holds_only_a_few_frames(small, tmp_path):
     finally:
         tracemalloc.stop()
     assert peak < 600 * 96 * 128 * 3 / 3
+
+
+def test_masks_in_other_labels_are_not_scored(cli, predict, tmp_path):
+    image = save(tmp_path / "cards/images/val/a.png", photo(0))
+    save(tmp_path / "cards/masks/val/a.png", np.full((48, 64), 3, np.uint8))
+    score = ("evaluate", "--predictions", tmp_path / "out", "--datasets", tmp_path / "cards/one.yaml")
+    predict(image, "--out", tmp_path / "out")
+    assert "--labels one" in cli(*score, fails=True).err
+    predict(image, "--out", tmp_path / "out", "--labels", "two")  # the same ids and names
+    cli(*score)

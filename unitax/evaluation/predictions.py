@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from unitax.core.errors import UnitaxError, raise_all
-from unitax.core.names import join_names
+from unitax.core.files import read_json
+from unitax.core.names import join_names, name_key
 from unitax.core.progress import SILENT, Progress
 from unitax.data.dataset import Dataset, Frame
 from unitax.data.patterns import images_below
@@ -18,6 +19,7 @@ from unitax.runs.scores import Score
 
 def evaluate_predictions(folder: Path, dataset: Dataset, split: str = "val", progress: Progress = SILENT) -> Score:
     """Score a folder of masks in the dataset's official ids. Its images are not needed."""
+    _refuse_other_labels(folder, dataset)
     frames = dataset.labelled_frames(split, progress, need_images=False)
     files = _pair(folder, frames, progress)
     counter = ConfusionCounter(dataset.card)
@@ -35,6 +37,23 @@ def evaluate_predictions(folder: Path, dataset: Dataset, split: str = "val", pro
     tally = Tally.of(counter, progress.map(f"Scoring {dataset.name}", count, frames))
     _refuse_mix_up(folder, counter, tally.confusion)
     return score_of(counter, tally, split)
+
+
+def _refuse_other_labels(folder: Path, dataset: Dataset) -> None:
+    """`predict` lists its ids beside the masks. Another dataset's are fine only where they mean the same."""
+    index = folder / "predictions.json"
+    try:
+        about = read_json(index)
+        labels, written = about["labels"], {entry["id"]: name_key(entry["name"]) for entry in about["classes"]}
+    except (UnitaxError, LookupError, TypeError):  # there is none, or it is another program's
+        return
+    for entry in dataset.card.table:
+        for id in entry.ids:
+            if entry.scored and written.get(id, name_key(entry.name)) != name_key(entry.name):
+                raise UnitaxError(
+                    f"{index} says that these masks hold the labels '{labels}', in which {id} is '{written[id]}' and "
+                    f"not '{entry.name}'. Predict again with --labels {dataset.name}."
+                )
 
 
 def _pair(folder: Path, frames: Sequence[Frame], progress: Progress) -> dict[str, Path]:

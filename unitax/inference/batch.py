@@ -77,7 +77,10 @@ class _Job:
         if own := [path for path in self.names if there and path.resolve() in there]:
             raise UnitaxError(f"{own[0]} exists as an input, and a result would replace it. Choose another --out.")
         outputs.claim(targets)
-        table = claim_file(areas, "predict", outputs.force) if areas else None
+        try:
+            table = claim_file(areas, "predict", outputs.force) if areas else None
+        except UnitaxError as error:
+            raise UnitaxError(str(error).replace("another --out", "another --areas")) from None
         outputs.write(outputs.folder / INDEX, json.dumps(self._index(), indent=1) + "\n")
         if areas and table:
             temporary = stack.enter_context(table.replacing(areas))
