@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -70,15 +71,19 @@ class CocoWriter(CardWriter):
         self._claim([self._path(split) for split in self.frames])
         for split in self.frames:
             link = self.folder / "images" / split
-            is_free = not os.path.lexists(link) or (link.is_symlink() and self.outputs.force)
+            entry = self.folder.resolve() / "images" / split
+            is_read = any(Path(frame.image).is_relative_to(entry) for some in self.frames.values() for frame in some)
+            is_free = not os.path.lexists(link) or (link.is_symlink() and self.outputs.force and not is_read)
             if not is_free and self._home(split).resolve() != link.resolve():
                 raise UnitaxError(f"{link} is in the way of a link to the images. Choose another --out.")
 
     def _home(self, split: str) -> Path:
-        """The folder in which the file's names start."""
-        if not self._places[split]:
+        """The folder in which the file's names start. They keep all that wildcards match, which tells frames apart."""
+        if not (place := self._places[split]):
             return self.folder / "images" / split
-        folders = {os.path.dirname(self._image_path(split, frame)) for frame in self.frames[split]}
+        parts = dropwhile(lambda part: "*" not in part, place[1].split("/"))
+        fixed = sum("*" not in part for part in parts if part not in ("", "."))
+        folders = {Path(frame.image).parents[frame.key.count("/") + fixed] for frame in self.frames[split]}
         common, link = Path(os.path.commonpath(folders)), (self.folder / "images" / split).resolve()
         return link if common.is_relative_to(link) else common
 
