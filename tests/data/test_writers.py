@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 from pycocotools.coco import COCO
 
+from tests.data.exports import cvat, drafted, export, supervisely
 from tests.helpers import blocks, official, own_card, photo, save
 from unitax import UnitaxError
 from unitax.core.outputs import Outputs
 from unitax.data.dataset import open_datasets
 from unitax.data.reader import Reader
-from unitax.data.writers.convert import WRITERS, convert, labelled_frames
+from unitax.data.writers.convert import WRITERS, convert, convert_all, labelled_frames
 
 CLASSES = """[{id: 0, name: 'sofa, couch'}, {id: 1, name: '<b>&"é"'}, {id: 300, name: 'no'}]"""
 
@@ -120,8 +121,6 @@ def test_nothing_is_replaced_that_was_corrected_or_is_another_datasets(mine, tmp
     convert(mine, tmp_path / "out")
     with pytest.raises(UnitaxError, match=r"holds the labels of mine\.yaml"):
         convert(official(tmp_path, "camvid"), tmp_path / "out")
-    with pytest.raises(UnitaxError, match="would replace"):
-        convert(mine, mine.root)
     save(tmp_path / "out/masks/val/a.png", blocks([0, 1], 5))
     with pytest.raises(UnitaxError, match=r"would replace.*a\.png"):
         convert(mine, tmp_path / "out")
@@ -147,3 +146,43 @@ def test_images_inside_labelme_files_are_written_out(tmp_path):
     ((path, rows),) = contents(opened(*convert(source, tmp_path / "out"))).values()
     assert (tmp_path / "out/images/train/x.png").read_bytes() == image and path.endswith("x.png")
     assert rows == contents(source)["train", "x"][1]
+
+
+@pytest.mark.parametrize("format", WRITERS)
+def test_force_does_not_write_among_the_source(mine, tmp_path, format):
+    (tmp_path / "link").symlink_to(mine.root)
+    for out in (mine.root, tmp_path / "link"):
+        with pytest.raises(UnitaxError, match="holds the old labels of mine"):
+            convert(mine, out, format, force=True)
+
+
+def test_force_replaces_neither_the_card_nor_masks_behind_a_link(mine, tmp_path):
+    (tmp_path / "cards").mkdir()
+    card = shutil.copy(mine.card_file, tmp_path / "cards/mine.yaml")
+    with pytest.raises(UnitaxError, match=r"mine\.yaml belongs to mine"):
+        convert(opened(f"{card}={mine.root}"), tmp_path / "cards", force=True)
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/masks").symlink_to(mine.root / "masks")
+    with pytest.raises(UnitaxError, match=r"\.png belongs to mine"):
+        convert(mine, tmp_path / "out", force=True)
+
+
+def test_one_dataset_is_not_written_over_another(mine, tmp_path):
+    other = drafted(export(tmp_path / "other", ["a.jpg"], {"a.json": supervisely()}), name="in")
+    with pytest.raises(UnitaxError, match="holds the old labels of mine"):
+        list(convert_all([other, mine], tmp_path, "masks", force=True))
+
+
+@pytest.mark.parametrize(
+    ("images", "name", "content"),
+    [("img", "ann/a.jpg.json", supervisely()), ("images", "annotations.xml", cvat([("a.jpg", "")]))],
+)
+def test_coco_tells_equal_names_apart_where_a_split_lies_in_one_folder(tmp_path, images, name, content):
+    root = export(tmp_path / "in", [f"{j}/{images}/a.jpg" for j in "xy"], {f"{j}/{name}": content for j in "xy"})
+    source = drafted(root, splits={"train": {"only": "x"}, "val": {"only": "y"}})
+    assert contents(opened(*convert(source, tmp_path / "out", "coco"))) == contents(source)
+
+
+def test_a_mistyped_card_is_said_not_to_exist(mine):
+    with pytest.raises(UnitaxError, match=r"mien\.yaml does not exist"):
+        opened(mine.root / "mien.yaml")

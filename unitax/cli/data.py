@@ -117,10 +117,8 @@ def convert(
     from unitax.cli.output import Terminal, say
     from unitax.data.dataset import open_datasets
     from unitax.data.writers.base import Format
-    from unitax.data.writers.convert import convert
+    from unitax.data.writers.convert import convert_all
 
     chosen = choose(format, {name: name for name in get_args(Format)}, "format")
-    opened, progress = open_datasets(datasets, data_root), Terminal()
-    for dataset in opened:
-        for path in convert(dataset, out if len(opened) == 1 else out / dataset.name, chosen, force, progress):
-            say(f"Wrote {path}")
+    for path in convert_all(open_datasets(datasets, data_root), out, chosen, force, Terminal()):
+        say(f"Wrote {path}")

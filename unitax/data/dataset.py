@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from unitax.core.errors import UnitaxError, raise_all
-from unitax.core.files import bundled, read_json
+from unitax.core.files import bundled, locate, read_json
 from unitax.core.names import name_key, split_commas, suggestion
 from unitax.core.progress import SILENT, Progress
 from unitax.data.card import Card, read_card
@@ -22,6 +22,7 @@ class Dataset:
     card: Card
     root: Path
     by_name: bool = False  # found under the data root, so it moves with that
+    card_file: Path | None = field(default=None, compare=False)  # where the user's card was read from
 
     @property
     def name(self) -> str:
@@ -88,6 +89,10 @@ def open_datasets(
         name, _, folder = (spec, "", "") if Path(spec).is_file() else spec.partition("=")
         found = (known or {}).get(name_key(name))
         if not found and name_key(name) not in bundled("datasets") and not Path(name).expanduser().is_file():
+            if name.lower().endswith((".yaml", ".yml")) or ("/" in name and not Path(name).expanduser().exists()):
+                near = [entry.name for entry in entries(Path(name).expanduser().parent) if entry.name.endswith(".yaml")]
+                hint = suggestion(Path(name).name, near) if near else "To draft a card, see 'unitax data init'."
+                raise UnitaxError(f"The card file {name} does not exist. {hint}")
             raise UnitaxError(
                 f"'{name}' is neither a known dataset nor a card file. "
                 f"{suggestion(name, [*bundled('datasets'), *(known or ())])} For your own data, see 'unitax data init'."
@@ -97,6 +102,7 @@ def open_datasets(
         if name_key(card.name) in datasets:
             raise UnitaxError(f"--datasets names {card.name} twice. Give each dataset once, or a card another 'name'.")
         dataset = Dataset(card, Path(folder).expanduser().resolve()) if folder else _located(card, root, stored)
+        dataset = dataset if found else replace(dataset, card_file=locate(name, "datasets"))
         datasets[name_key(card.name)] = dataset.with_shipped_flags()
     if not datasets:
         raise UnitaxError("No datasets were named. Pass --datasets, for example --datasets kitti,camvid.")

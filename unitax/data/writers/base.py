@@ -4,6 +4,7 @@ import os
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,6 +22,7 @@ from unitax.data.images import file_content, image_size, opened
 from unitax.data.pairing import Pairing
 from unitax.data.patterns import match, tops
 from unitax.data.reader import ASPECT_TOLERANCE
+from unitax.data.writers.guard import require_apart, require_unread
 
 Format = Literal["masks", "coco", "cvat"]
 _OF_IMAGES = {"homepage", "licence", "exif", "pixels", "fixed_scale", "lenient"}  # keys that come from their card
@@ -45,6 +47,7 @@ class Writer(ABC):
         for name in (name for split in frames for name in (split, *(frame.key for frame in frames[split]))):
             if {"", ".", ".."} & set(name.split("/")):
                 raise UnitaxError(f"'{name}' of {source.name} cannot be a file's name in {self.folder}. Rename it.")
+        require_apart(self.folder, source, chain(*frames.values()))
         self._prepare()
         if not (self._work / self._job).is_dir():  # what is there is another job's
             shutil.rmtree(self._work, ignore_errors=True)
@@ -63,6 +66,10 @@ class Writer(ABC):
     @abstractmethod
     def _prepare(self) -> None:
         """Claim all that will be written."""
+
+    def _reserve(self, paths: Sequence[Path]) -> None:
+        require_unread(paths, self.source, chain(*self.frames.values()))
+        self.outputs.claim(paths)
 
     def _is_done(self, split: str, frame: Frame) -> bool:
         return self._piece(split, frame).is_file()
@@ -122,7 +129,7 @@ class CardWriter(Writer):
             self.folder / "images" / split for split, _ in self._copies if (self.folder / "images" / split).is_symlink()
         ]:
             raise UnitaxError(f"{links[0]} is a link, and images must go there. Choose another --out.")
-        self.outputs.claim([self.card_path, *paths, *self._copies.values()])
+        self._reserve([self.card_path, *paths, *self._copies.values()])
 
     def _place_of_images(self, split: str) -> tuple[Path, str, bool] | None:
         """A folder and a pattern that find the split's images under their keys, and whether they find others too."""

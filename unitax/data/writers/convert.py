@@ -1,7 +1,8 @@
 """A dataset's labels in another format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from unitax.core.errors import UnitaxError, raise_all
@@ -13,6 +14,7 @@ from unitax.data.reader import Reader
 from unitax.data.writers.base import Format, Writer
 from unitax.data.writers.coco import CocoWriter
 from unitax.data.writers.cvat import CvatWriter
+from unitax.data.writers.guard import require_apart, require_unread
 from unitax.data.writers.masks import MaskWriter
 
 WRITERS: dict[Format, Callable[..., Writer]] = {"masks": MaskWriter, "coco": CocoWriter, "cvat": CvatWriter}
@@ -27,6 +29,20 @@ def labelled_frames(dataset: Dataset, progress: Progress = SILENT) -> dict[str, 
     for notice in (notice for index in indexes.values() for notice in index.notices):
         progress.notice(notice)
     return {split: index.frames for split, index in indexes.items() if index.frames}
+
+
+def convert_all(
+    datasets: Sequence[Dataset], out: Path, format: Format, force: bool, progress: Progress = SILENT
+) -> Iterator[Path]:
+    """Several datasets each get a folder in `out`, which must hold none of the others either."""
+    folders = [out if len(datasets) == 1 else out / dataset.name for dataset in datasets]
+    for dataset in datasets if len(datasets) > 1 else ():
+        frames = list(chain(*labelled_frames(dataset).values()))
+        require_unread((folder / f"{folder.name}.yaml" for folder in folders), dataset, ())
+        for folder in folders:
+            require_apart(folder, dataset, frames)
+    for dataset, folder in zip(datasets, folders, strict=True):
+        yield from convert(dataset, folder, format, force, progress)
 
 
 def convert(

@@ -20,7 +20,7 @@ class CvatWriter(Writer):
     def _prepare(self) -> None:
         self._zip = self.folder / f"{self.card.name}.zip"
         self._reader = Reader(self.source.card)
-        self.outputs.claim([self._zip])
+        self._reserve([self._zip])
 
     def add(self, split: str, frame: Frame, rows: np.ndarray) -> None:
         rows = self._at_image_size(frame, rows)
