@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import zipfile
 
 import numpy as np
@@ -163,6 +164,26 @@ def test_a_folder_is_labelled_as_predict_labels_it(world, relabel):
     ]
 
 
+@pytest.mark.parametrize("format", ["masks", "coco"])
+def test_an_unreadable_image_is_named_and_the_rest_are_labelled(world, relabel, format):
+    world.image(1).write_bytes(b"no image")
+    assert "01.png" in relabel("--format", format, source=("--images", world.image(1).parent), fails=True).err
+    (dataset,) = open_datasets([str(world.folder / "out/new.yaml")])
+    assert [frame.key for frame in dataset.frames("train")] == ["00", "02", "03"]
+
+
+def test_other_frames_do_not_push_out_an_earlier_result(world, relabel):
+    for folder in ("images", "masks"):
+        shutil.copytree(world.folder / f"old/{folder}/train", world.folder / f"old/{folder}/val")
+    relabel("--split", "train")
+    before, namesakes = files(world.folder / "out"), ("--images", world.folder / "old/images/val")
+    assert "4 other frames" in relabel("--split", "val", fails=True).err
+    assert "4 other frames" in relabel(source=namesakes, fails=True).err and files(world.folder / "out") == before
+    assert "8 frames, of which 4 were done before" in relabel().out
+    relabel("--split", "val", "--force")
+    assert "4 were done before" in relabel("--split", "val").out
+
+
 def test_a_video_gives_a_dataset_with_its_frames(world, relabel):
     pytest.importorskip("av")
     from tests.inference.clips import clip, cut_off
@@ -172,6 +193,7 @@ def test_a_video_gives_a_dataset_with_its_frames(world, relabel):
     (dataset,) = open_datasets([str(world.folder / "out/new.yaml")])
     assert [frame.key for frame in dataset.frames("train")] == ["drive_000000", "drive_000010", "drive_000020"]
     assert Reader(dataset.card).read(dataset.frames("train")[0])[0].shape == (32, 48, 3)
+    assert "holds other frames" in relabel("--every", 15, source=source, fails=True).err
     assert "3 were done before" in relabel("--every", 10, source=source).out
     cut_off(source[1])
     cut = relabel(source=source, out="cut", fails=True)

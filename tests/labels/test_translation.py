@@ -42,9 +42,9 @@ def test_it_equals_the_plain_way_on_random_taxonomies(seed):
 def test_windows_and_a_working_size_give_the_pixels_that_predict_gives(window, working_size):
     image, options = np.random.default_rng(0).integers(0, 256, (203, 301, 3), np.uint8), Options(window=window)
     classes, model = [[name] for name in "abcde"], Colors(5)
-    tiles = tiling.tiles(model, image, 5, options, working_size)
+    tiles = tiling.tiles(model, [image], 5, options, working_size)
     rows, _ = translate(np.zeros(image.shape[:2], np.int16), choices_for(["abcde", []], classes, classes), tiles)
-    assert (rows == tiling.segment(model, image, np.eye(5, dtype=bool), options, working_size)[0]).mean() > 0.9995
+    assert (rows == tiling.segment(model, [image], np.eye(5, dtype=bool), options, working_size)[0][0]).mean() > 0.9995
 
 
 def test_a_class_that_straddles_two_old_labels_counts_for_its_part_in_each():

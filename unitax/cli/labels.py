@@ -6,7 +6,7 @@ from typing import Annotated, get_args
 from typer import Option, Typer
 
 from unitax.cli import arguments as shared
-from unitax.core.errors import UnitaxError
+from unitax.core.errors import UnitaxError, raise_all
 
 _LISTED = 10  # frames that the audit prints
 
@@ -74,12 +74,13 @@ def relabel(
     meanings_file = out / "meanings" / "taxonomy.yaml" if meanings and form != "cvat" else None
     outputs.claim([meanings_file] if meanings_file else [])
 
-    work, fault = [], ""
+    work, faults = [], []
     if images:
         like = like or (None if is_universal(to) else to)
         reader = ImageReader(space, space.open([like])[0] if like else None)
         source, frames, fault = unlabelled(images, reader, outputs, every, progress)
         work.append((source, frames))
+        faults += [fault] if fault else []
     for source in sources:
         frames = {part: source.labelled_frames(part, progress) for part in split_commas(split or "")}
         work.append((source, frames or labelled_frames(source, progress)))
@@ -93,6 +94,7 @@ def relabel(
         for line in job.relabeller.caveats():
             progress.notice(line)
         result = job.run(progress)
+        faults += result.faults
         say_table(FLOW_HEADER, (flow.cells() for flow in result.flows), left=3)
         resumed = f", of which {result.resumed:,} were done before" if result.resumed else ""
         say(f"\nWrote {result.path}: {result.frames:,} frames{resumed}.")
@@ -100,8 +102,7 @@ def relabel(
     if meanings_file:
         outputs.write(meanings_file, meanings)
         say(f"Train with --taxonomy {shlex.quote(str(meanings_file))}")
-    if fault:
-        raise UnitaxError(fault)
+    raise_all(faults)
 
 
 @app.command()

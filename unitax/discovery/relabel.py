@@ -3,12 +3,13 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from unitax.core.errors import UnitaxError
+from unitax.core.errors import UnitaxError, raise_all
 from unitax.core.names import join_names
 from unitax.core.outputs import Outputs
 from unitax.core.progress import SILENT, Progress
@@ -127,6 +128,7 @@ class Result:
     frames: int
     resumed: int  # frames that an earlier call had written
     flows: list[Flow]
+    faults: list[str]  # of images without labels that could not be read, and are left out
 
 
 class RelabelJob:
@@ -142,24 +144,42 @@ class RelabelJob:
                 raise UnitaxError(f"{outputs.folder} holds the old labels of {source.name}. Choose another --out.")
         card = relabeller.target.card.changed(labelled_by=relabeller.labelled_by())
         self.review = Review(outputs, source.card if relabeller.has_labels else None, card)
-        self.writer = WRITERS[format](outputs, card, source, frames, relabeller.identity())
+        self._writer_of = partial(WRITERS[format], outputs, card, source, job=relabeller.identity())
+        self.review.claim(frames)
+        self.writer = self._writer_of(frames)
 
     def run(self, progress: Progress = SILENT) -> Result:
         relabeller, review, written = self.relabeller, self.review, 0
+        faults: dict[str, str] = {}
         for split, frames in self.frames.items():
             pending = {frame.key for frame in self.writer.pending(split)}
             todo = [frame for frame in frames if frame.key in pending or not review.has(split, frame)]
-            loaded = progress.map(f"Relabelling {split}", relabeller.load, todo, relabeller.segmenter.readers)
+            loaded = progress.map(f"Relabelling {split}", self._load, todo, relabeller.segmenter.readers)
             for content, frame in zip(loaded, todo, strict=True):
+                if isinstance(content, UnitaxError):
+                    faults[frame.image] = str(content)
+                    continue
                 result = relabeller.decide(*content)
                 review.add(split, frame, result)  # first, so that a frame that is done has its note
                 self.writer.add(split, frame, result.rows)
-            written += len(todo)
-        path = self.writer.finish()
-        notes, pixels = review.read(self.frames)
+                written += 1
+        done = {split: [frame for frame in some if frame.image not in faults] for split, some in self.frames.items()}
+        if not any(done.values()):
+            raise_all([*faults.values()])
+        path = (self._writer_of(done) if faults else self.writer).finish()
+        notes, pixels = review.read(done)
         flows = relabeller.flows(pixels)
         review.write(notes, flows, relabeller.caveats(), lambda frame: relabeller.decide(*relabeller.load(frame)))
-        return Result(path, review.page, len(notes), len(notes) - written, flows)
+        return Result(path, review.page, len(notes), len(notes) - written, flows, [*faults.values()])
+
+    def _load(self, frame: Frame) -> Loaded | UnitaxError:
+        """A labelled frame must not be lost, so there a fault stops the job until it is mended."""
+        try:
+            return self.relabeller.load(frame)
+        except UnitaxError as error:
+            if self.relabeller.has_labels:
+                raise
+            return error
 
 
 def _how(choice: Choice) -> str:

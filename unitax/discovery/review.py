@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unitax.core.errors import UnitaxError
 from unitax.core.files import digest, read_json, write_file
 from unitax.core.names import percent
 from unitax.core.outputs import Outputs
@@ -15,6 +16,7 @@ from unitax.data.card import Card
 from unitax.data.colors import highlight, tint
 from unitax.data.frame import Frame
 from unitax.data.images import run_lengths
+from unitax.data.patterns import entries
 from unitax.discovery.gallery import MARK, SHOWN, card_colors, csv_text, for_page, legend_of
 from unitax.report.pages import picture_uri, render
 
@@ -59,8 +61,21 @@ class Review:
         self.outputs, self.old, self.new = outputs, old, new
         self.page, self.table = outputs.folder / "review.html", outputs.folder / "review.csv"
         outputs.claim([self.page, self.table])
+        self._notes = outputs.folder / f".{new.name}.unitax-review"
         self._shape = (len(old.table) + 1 if old else 1, len(new.table) + 1)
         self._kept: dict[tuple[float, str, str], Relabelled] = {}  # the frames of the page so far, at its size
+
+    def claim(self, frames: Mapping[str, Sequence[Frame]]) -> None:
+        """Refuse if the folder holds other frames' labels, which would be replaced or drop out of the card."""
+        own = {self._file(split, frame).name for split, some in frames.items() for frame in some}
+        others = [entry.path for entry in entries(self._notes) if entry.name not in own]
+        if others and not self.outputs.force:
+            raise UnitaxError(
+                f"{self.outputs.folder} holds the labels of {len(others):,} other frames, which would be lost. "
+                "Relabel all frames in one command, choose another --out, or pass --force."
+            )
+        for path in others:
+            Path(path).unlink()
 
     def has(self, split: str, frame: Frame) -> bool:
         return self._file(split, frame).is_file()
@@ -120,7 +135,7 @@ class Review:
         self.outputs.write(self.page, page)
 
     def _file(self, split: str, frame: Frame) -> Path:
-        return self.outputs.folder / f".{self.new.name}.unitax-review" / digest([split, frame.key])
+        return self._notes / digest([split, frame.key, frame.image])
 
     def _pictures(self, result: Relabelled) -> dict[str, str]:
         assert result.image is not None

@@ -60,6 +60,13 @@ def _extract(
 ) -> tuple[set[str], str]:
     """The keys of the frames, and why they are not all."""
     keys: set[str] = set()
+    prefix = f"{video.path.stem.lstrip('.')}_"
+    for path in () if outputs.force else images_below(folder):
+        number = path.stem.removeprefix(prefix)
+        if not (path.stem.startswith(prefix) and number.isdecimal() and int(number) % every == 0):
+            raise UnitaxError(
+                f"{folder} holds other frames, such as {path.name}. Choose another --out, or pass --force."
+            )
     frames = video.frames(every)
     with progress.task(f"Reading {video.path.name}") as update:
         while True:
@@ -71,7 +78,7 @@ def _extract(
                 if not keys:
                     raise
                 return keys, str(error)
-            path = folder / f"{video.path.stem.lstrip('.')}_{frame.number:06}.jpg"
+            path = folder / f"{prefix}{frame.number:06}.jpg"
             content = encode(reader.array(frame.pixels, video.path), ".jpg")
             if not path.is_file() or read_file(path) != content:  # an untouched file is not labelled again
                 if path.exists() and not outputs.force:  # its mask may have been corrected since
