@@ -40,6 +40,7 @@ class ClassRow(Record):
     color: Annotated[tuple[Byte, Byte, Byte], BeforeValidator(_hex_or_triple)] | None = None
     scored: bool = True
     label: Names = ()  # what annotation files call the class, if not by its name
+    drawn: bool = True  # if not, a YOLO shape with its id is of a class that came after the card
     train_id: Id | None = None
     category: str | None = None
     instance_size: float | None = None  # the benchmark's constant for iIoU
@@ -241,6 +242,8 @@ class Card(Record):
         for row in keys["classes"]:
             if not row["label"]:
                 del row["label"]
+            if row["drawn"]:
+                del row["drawn"]
         # Keys that are not set stay out, so that stored digests remain valid as cards gain keys.
         optional = {"pixels", "nodata", "threshold", "alpha", "transparent", "undrawn", "boxes"}
         return keys | self.model_dump(mode="json", include=optional, exclude_defaults=True)

@@ -1,5 +1,7 @@
 """Frames to arrays, whatever source their labels come from."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
@@ -67,12 +69,22 @@ class Reader(MaskReader):
     def drawing(self, frame: Frame) -> Drawing:
         return yolo.read(frame, self.size(frame)) if frame.encoding == "yolo" else SHAPE_READERS[frame.encoding](frame)
 
+    @cached_property
+    def _numbered(self) -> dict[int, int]:
+        """The rows by YOLO's numbers. The ids that only stand for void or for undrawn pixels are none of those."""
+        return {id: self.rows["ids"][id] for entry in self.card.classes if entry.drawn for id in entry.id}
+
     def _row_of(self, shape: Shape) -> int | None:
-        row = self.rows["ids"].get(shape.label) if isinstance(shape.label, int) else self.labelled(shape.label)
+        row = self._numbered.get(shape.label) if isinstance(shape.label, int) else self.labelled(shape.label)
         if row is None and (shape.kind == "mask" or (shape.kind == "box" and self.card.boxes == "fill")):
+            remedy = "Add it to the classes; one that you renamed needs its old name as 'label'."
+            if isinstance(shape.label, int):
+                owners = [f"'{entry.name}'" for entry in self.card.classes if shape.label in entry.id]
+                owners += ["'void'"] if shape.label == self.card.void else []
+                remedy = "Add it to the classes" + (f", and give {owners[0]} another id." if owners else ".")
             raise UnitaxError(
                 f"{shape.name} has the class {shape.label!r}, which the card of {self.card.name} does not list. "
-                "Add it to the classes; one that you renamed needs its old name as 'label'."
+                + remedy
             )
         return row
 

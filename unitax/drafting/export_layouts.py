@@ -12,8 +12,16 @@ from unitax.data.patterns import match
 from unitax.drafting.export_files import Batch, Folder, common_start, folder_of
 
 
-def layouts_and_splits(batches: list[Batch], folder: Folder) -> dict[str, Any]:
-    """One layout with {split} where that describes all splits, else one for each, else one and lists of frames."""
+def layouts_and_splits(batches: list[Batch], folder: Folder, stated: dict[str, str]) -> dict[str, Any]:
+    """One layout with {split} where that describes all splits, else one for each, else one and lists of frames.
+
+    `stated` is each image's split, where the export says so itself.
+    """
+    if stated:
+        whole = _layout(batches, folder)
+        split_of = {os.path.join(folder.root, image): split for image, split in stated.items()}
+        by_key = {key: split_of.get(path, "") for key, path in match(folder.root, whole["images"]) if key}
+        return {"layouts": [whole], "splits": _as_lists(by_key)}
     by_split = defaultdict(list)
     for batch in batches:
         by_split[batch.split or "train"].append(batch)
@@ -82,6 +90,11 @@ def _listed_splits(layout: dict[str, str], batches: list[Batch], folder: Folder)
         for frame in batch.frames:
             if key := key_of.get(os.path.join(folder.root, frame.image)):
                 splits[key] = (batch.split if several else split_named(folder_of(key))) or "train"
+    return _as_lists(splits)
+
+
+def _as_lists(splits: dict[str, str]) -> dict[str, Any]:
+    """From each key's split, or '' for none. A folder stands for its frames where they are all in one."""
     if "train" not in splits.values():
         return {"train": {}}
     in_folder = defaultdict(set)
@@ -92,4 +105,5 @@ def _listed_splits(layout: dict[str, str], batches: list[Batch], folder: Folder)
         first = key.partition("/")[0]
         only[split].add(first if len(in_folder[first]) == 1 else key)
     held = {split: {"only": sorted(only[split])} for split in ("val", "test") if split in only}
-    return {"train": {"without": [*held]} if held else {}} | held
+    train = {"only": sorted(only["train"])} if "" in only else {}
+    return {"train": train | ({"without": [*held]} if held else {})} | held

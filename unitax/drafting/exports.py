@@ -12,7 +12,6 @@ from unitax.core.files import read_json, read_text
 from unitax.core.names import join_names, name_key
 from unitax.core.progress import SILENT, Progress
 from unitax.core.words import is_void, split_named
-from unitax.core.yamlfile import read_yaml
 from unitax.data.card import SHARED_FILES
 from unitax.data.colors import color_for
 from unitax.data.frame import Frame
@@ -23,6 +22,7 @@ from unitax.data.sources.index import Label, as_color
 from unitax.data.sources.shapes import blaming, whole
 from unitax.drafting.export_files import Batch, Folder, common_start, folder_of
 from unitax.drafting.export_layouts import layouts_and_splits
+from unitax.drafting.export_splits import stated_splits, yolo_settings
 
 # Where a folder has several, the tools' own formats come before those that are usually converted from them.
 TOOLS = {"cvat": "CVAT XML", "labelme": "LabelMe", "supervisely": "Supervisely", "coco": "COCO JSON", "yolo": "YOLO"}
@@ -58,6 +58,8 @@ def find_export(root: Path, progress: Progress = SILENT) -> Export | None:
             f"'{found[0].frames[0].key}', is in {root}. Name a folder that holds both, or export with the images."
         )
     for encoding, batches in by_tool.items():
+        if encoding == "yolo":
+            _refuse_other_tasks(folder)
         for batch in batches:
             _count_shapes(batch, progress)
         if any(batch.masks for batch in batches):
@@ -112,7 +114,7 @@ def _without_rivals(batches: list[Batch], notes: list[str]) -> list[Batch]:
 
 def _describe(batches: list[Batch], folder: Folder, notes: list[str]) -> Export:
     encoding = batches[0].encoding
-    keys = layouts_and_splits(batches, folder)
+    keys = layouts_and_splits(batches, folder, stated_splits(batches, folder, notes))
     shapes = sum((batch.shapes for batch in batches), Counter[tuple[str, str | int]]())
     names = _yolo_names(folder, notes) if encoding == "yolo" else {}
     if encoding == "yolo":
@@ -138,7 +140,7 @@ def _describe(batches: list[Batch], folder: Folder, notes: list[str]) -> Export:
     if spare := [path for path in spare if folder_of(path) in places]:
         some = f"{len(spare)} images without annotations ({join_names(spare, 2)})"
         if encoding == "yolo":
-            notes.append(f"{some} show nothing, as is YOLO's rule. If they were never labelled, set 'no_mask: skip'.")
+            notes.append(f"{some} show nothing, unless skipped. If they were never labelled, set 'no_mask: skip'.")
         else:
             notes.append(f"{some} are not used. If they show nothing, set 'no_mask: background'.")
             keys |= {} if encoding in SHARED_FILES else {"no_mask": "skip"}
@@ -195,6 +197,8 @@ def _rows(
         if (twins := spellings.get(name_key(label.name))) and twins[0].name != label.name:
             row |= {"name": f"{label.name} {label.id}", "label": label.name}
             notes.append(f"'{label.name}' is named '{row['name']}', as names must differ in more than letter case.")
+        if encoding == "yolo" and label.name == "background" and "background" not in spellings:
+            row["drawn"] = False
         if is_void(label.name):
             notes.append(f"'{label.name}' is void, going by its name. If it is a class, set 'scored: true'.")
         rows.append(row | {"scored": not is_void(label.name)})
@@ -211,20 +215,23 @@ def _supervisely_labels(folder: Folder) -> list[Label]:
     return labels
 
 
+def _refuse_other_tasks(folder: Folder) -> None:
+    path, data = yolo_settings(folder) or (None, {})
+    if "kpt_shape" in data or data.get("task") in ("pose", "obb"):
+        what = "oriented boxes" if data.get("task") == "obb" else "pose: boxes with keypoints"
+        raise BoxesOnly(f"{path} describes YOLO {what}, which are not masks. Export polygons.")
+
+
 def _yolo_names(folder: Folder, notes: list[str]) -> dict[int, str]:
-    """From the shallowest data.yaml or class list, which may lie a folder up. Its paths may be another computer's."""
+    """From data.yaml, or else the shallowest class list, which may lie a folder up."""
+    if (settings := yolo_settings(folder)) and (names := settings[1].get("names")):
+        with blaming(f"{settings[0]}: 'names'"):
+            if isinstance(names, str):
+                raise ValueError("it is neither a list nor a mapping")
+            pairs = names.items() if isinstance(names, dict) else enumerate(names)
+            return {whole(number): str(name).strip() for number, name in pairs if name not in (None, "")}
     files = [folder.root / path for path in sorted(folder.files, key=lambda path: path.count("/"))]
-    files += [folder.root.parent / name for name in ("data.yaml", "dataset.yaml", "classes.txt")]
-    for path in (path for path in files if path.suffix.lower() in (".yaml", ".yml") and path.is_file()):
-        if "names" in read_text(path) and (data := read_yaml(path)).get("names"):
-            if "kpt_shape" in data or data.get("task") == "obb":
-                raise BoxesOnly(f"{path} describes YOLO boxes or keypoints, which are not masks. Export polygons.")
-            with blaming(f"{path}: 'names'"):
-                names = data["names"]
-                if isinstance(names, str):
-                    raise ValueError("it is neither a list nor a mapping")
-                pairs = names.items() if isinstance(names, dict) else enumerate(names)
-                return {whole(number): str(name).strip() for number, name in pairs if name}
+    files.append(folder.root.parent / "classes.txt")
     for path in files:
         if (path.name.lower() in ("classes.txt", "labels.txt") or path.suffix == ".names") and path.is_file():
             lines = read_text(path).strip().splitlines()

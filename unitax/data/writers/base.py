@@ -26,6 +26,7 @@ from unitax.data.writers.guard import require_apart, require_unread
 
 Format = Literal["masks", "coco", "cvat"]
 _OF_IMAGES = {"homepage", "licence", "exif", "pixels", "fixed_scale", "lenient"}  # keys that come from their card
+_OF_SHAPES = {"label", "drawn"}  # keys of a class that only hold for the files that it came with
 _OF_LABELS = {"name", "void", "scoring", "labelled_by"}
 
 
@@ -159,7 +160,7 @@ class CardWriter(Writer):
         data = {"format": 1, "name": self.card.name, "root": ".", "layouts": layouts, "splits": splits}
         data |= self.source.card.model_dump(mode="json", include=_OF_IMAGES, exclude_defaults=True)
         data |= self.card.model_dump(mode="json", include=_OF_LABELS, exclude_defaults=True) | keys
-        rows = [{key: value for key, value in row.items() if key != "label"} for row in self.card.to_data()["classes"]]
+        rows = [{key: row[key] for key in row if key not in _OF_SHAPES} for row in self.card.to_data()["classes"]]
         text = dump_yaml(data) + "classes:\n" + "".join(f"  - {inline_yaml(row)}\n" for row in rows)
         self.outputs.write(self.card_path, text)
         return self.card_path
