@@ -18,12 +18,14 @@ from tests.data.exports import (
     png,
     supervisely,
     text,
+    write,
     yolo,
 )
 from tests.helpers import blocks, photo, save
 from unitax import UnitaxError
 from unitax.data.dataset import open_datasets
 from unitax.data.reader import Reader
+from unitax.drafting.draft import Choices, draft_card
 from unitax.drafting.exports import BoxesOnly, find_export
 
 META = {"classes": [{"title": "wall", "shape": "polygon", "color": "#102030"}]}
@@ -188,3 +190,89 @@ def test_the_real_samples(real_data):
     (official,) = open_datasets(f"coco={real_data}/samples/coco")
     assert len(official.card.scored_rows) == 133 and len(official.frames("train")) == 10
     assert {"train", "railroad"} <= set(names_in(official).ravel())
+
+
+def initialised(root):
+    return open_datasets(str(write(root.parent / "mine.yaml", draft_card(root, "mine", root.parent, Choices()).text)))[
+        0
+    ]
+
+
+def images_of(dataset):
+    splits = {split: dataset.frames(split) for split in dataset.card.splits}
+    return {split: " ".join(frame.image.rpartition("/")[2][:-4] for frame in splits[split]) for split in splits}
+
+
+def ultralytics(root, frames, files):
+    return export(
+        root, [f"images/{key}.jpg" for key in frames], {f"labels/{key}.txt": yolo() for key in frames} | files
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ("train: [images/day, images/night]\nval: images/test", {"train": "a b c", "val": "d"}),
+        ("path: ../x\ntrain: images/night/\nval: ../images/day\ntest:", {"train": "c", "val": "a b"}),
+        ("train: images\nval: 'D:\\y\\images\\night'\ntest: images/test", {"train": "a b", "val": "c", "test": "d"}),
+        ("train: one.txt\nval: lists/two.txt", {"train": "a d", "val": "b"}),
+    ],
+)
+def test_the_splits_of_a_data_yaml_are_kept(tmp_path, settings, expected):
+    lists = {"one.txt": "./images/day/a.jpg\r\n/home/me/images/test/d.jpg\n\n", "lists/two.txt": "images/day/b.jpg"}
+    files = lists | {"data.yaml": f"{settings}\nnames: [wall, window, stain, car]"}
+    root = ultralytics(tmp_path / "in", ["day/a", "day/b", "night/c", "test/d"], files)
+    assert images_of(initialised(root)) == expected
+
+
+def test_a_held_out_folder_without_labels_is_not_trained_on(tmp_path):
+    files = {"data.yaml": "train: [images/day, images/night]\nval: images/dusk\nnames: [wall, window, stain, car]"}
+    root = export(ultralytics(tmp_path / "in", ["day/a", "night/b"], files), ["images/dusk/c.jpg"], {})
+    assert images_of(initialised(root)) == {"train": "a", "val": "b"}
+
+
+def test_supervisely_tags_are_splits(tmp_path):
+    tags = {"a": [{"name": "val"}], "b": [{"name": "train"}], "c": [{"name": "split", "value": "val"}], "d": []}
+    files = {f"ds0/ann/{key}.jpg.json": supervisely() | {"tags": tags[key]} for key in tags}
+    root = export(tmp_path / "in", [f"ds0/img/{key}.jpg" for key in tags], files)
+    assert images_of(initialised(root)) == {"train": "b d", "val": "a c"}
+
+
+@pytest.mark.parametrize(("id", "owner"), [(4, "background"), (255, "void")])
+def test_a_yolo_class_that_came_after_the_card_is_an_error(tmp_path, id, owner):
+    dataset = initialised(ultralytics(tmp_path / "in", ["train/a", "val/b"], {"data.yaml": YOLO_NAMES}))
+    write(tmp_path / "in/labels/train/a.txt", f"{id} 0.1 0.1 0.9 0.1 0.5 0.9")
+    with pytest.raises(UnitaxError, match=f"has the class {id}.*give '{owner}' another id"):
+        names_in(dataset)
+
+
+def test_a_coco_class_that_came_after_the_card_is_an_error(tmp_path):
+    dataset = drafted(export(tmp_path, ["a.jpg"], {"a.json": coco(["a.jpg"])}))
+    later = coco(["a.jpg"], [{"category_id": 0, "segmentation": [np.ravel(WALL).tolist()]}])
+    write(tmp_path / "a.json", later | {"categories": [{"id": 0, "name": "bike"}]})
+    with pytest.raises(UnitaxError, match="has the class 'bike'"):
+        names_in(dataset)
+
+
+@pytest.mark.parametrize("name", ["T1", "t_01", "other"])
+def test_an_image_whose_yolo_file_is_misnamed_is_not_background(tmp_path, name):
+    root = ultralytics(tmp_path / "in", ["train/a", "val/b"], {f"labels/train/{name}.txt": yolo()})
+    dataset = initialised(export(root, ["images/train/t1.jpg"], {}))
+    assert images_of(dataset) == {"train": "a", "val": "b"}
+    if name != "other":
+        assert "Give both one name" in drafted(root, skip=name).index("train").faults[0]
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"labels/a.txt": "0 0.5 0.5 0.2 0.2 0.4 0.4 2 0.6 0.6 1"}, "is YOLO pose"),
+        ({"a.txt": "0 0.5 0.5 0.2 0.2 0.4 0.4 0.6 0.6", "data.yaml": "names: [a]\nkpt_shape: [2, 2]"}, "YOLO pose"),
+        ({"a.txt": "0 0.1 0.1 0.9 0.1 0.5 0.9 0.87"}, "confidence in YOLO's predictions"),
+        ({"a.json": coco(["a.jpg"], [{"category_id": 2, "segmentation": [[0, 0, 1, 0.1, 0.5, 0.9]]}])}, "from 0 to 1"),
+        ({"a.json": labelme([{"label": "a", "points": [[0, 0], [1, 0.1], [0.5, 0.9]]}])}, "from 0 to 1"),
+    ],
+)
+def test_formats_that_only_look_like_masks_are_refused_by_name(tmp_path, files, message):
+    with pytest.raises(UnitaxError, match=message):
+        find_export(export(tmp_path, ["a.jpg"], files))

@@ -224,7 +224,7 @@ MALFORMED = [
     ("labelme", labelme([{"label": "wall", "points": WALL, "shape_type": "mask", "mask": text(huge_png())}]), "fit"),
     ("labelme", labelme() | {"imageData": "A" * 3_000_000}, "over the limit of 2 MB"),
     ("yolo", "0 .1 .1 .5 .1 .5 .5\n0 10 10 50 10 50 40", "line 2 .*from 0 to 1"),
-    ("yolo", "0 .1 .1 .5 .1 .5 .5 .9", "line 1 .*7 coordinates"),
+    ("yolo", "0 .1 .1 .5 .1 .5 .5 .9", "line 1 .*one number too many"),
     ("yolo", "0 0 0 1 0 1 1\n" * 100_001, "limit of 100,000 shapes"),
     ("yolo", "70000 0 0 1 0 1 1", "line 1 .*not from 0 to"),
     ("supervisely", json.dumps(supervisely()).replace('"wall"', "1"), "object 2 has the class '1'"),

@@ -225,7 +225,8 @@ def test_a_yolo_image_without_labels_shows_nothing(init, tmp_path):
     for n in range(4):
         save(tmp_path / f"yard/images/f{n}.jpg", photo(n))
         (tmp_path / f"yard/labels/f{n + 1}.txt").write_text(f"{n % 2} 0.1 0.1 0.9 0.1 0.{n} 0.8")
+    save(tmp_path / "yard/images/f00.jpg", photo(5))  # more than the one stray file could explain
     (tmp_path / "names.txt").write_text("cat\ndog")
     dataset, _ = init("--classes", tmp_path / "names.txt")
     shown = [set(np.unique(labels)) - {"background"} for labels in named_labels(dataset)]
-    assert shown == [set(), {"cat"}, {"dog"}, {"cat"}] and dataset.card.skip == ("f4",)
+    assert shown == [set(), set(), {"cat"}, {"dog"}, {"cat"}] and dataset.card.skip == ("f4",)

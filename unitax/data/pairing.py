@@ -1,6 +1,8 @@
 """Which frames a split has, with every file accounted for."""
 
 import os
+import re
+import unicodedata
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -30,6 +32,7 @@ class SplitIndex:
     faults: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     unpaired: list[str] = field(default_factory=list)  # the keys behind the faults that `skip` would cure
+    strays: int = 0  # masks without an image, less those whose image is plain to see
 
 
 class Pairing:
@@ -173,15 +176,23 @@ class Pairing:
         segments = None
         if layout.segments:
             segments = read_segments(map(Path, files_named(self.root, self._filled(layout.segments))))
+        # Also those that are skipped: without its file, the image that one was meant for would be all background.
+        with_image = {key for key, _ in image_files}
+        strays = {_loosely(key): path for key, path in mask_files if key not in with_image}
         for key in sorted(masks.keys() | images.keys()):
             image, stem = images.get(key, ""), key.rpartition("/")[2]
             if key not in masks and no_mask == "error":
                 other_way = " If such images show nothing, set 'no_mask: background'."
                 self._unpaired(key, f"{image} has no mask like {self._filled(layout.masks)}.", other_way)
+            elif key not in masks and no_mask == "background" and (stray := strays.get(_loosely(key))):
+                self.found.strays -= 1
+                self.found.unpaired.append(key)
+                self.found.faults.append(f"{image} has no labels, and {stray} has no image. Give both one name.")
             elif key not in masks:
                 if no_mask == "background":
                     self.found.frames.append(Frame(key, image, image, "empty", shapes_digest="empty"))
             elif need_images and not image:
+                self.found.strays += 1
                 self._unpaired(key, f"{masks[key]} has no image like {self._filled(layout.images)}.")
             elif segments is not None and stem not in segments:
                 self._unpaired(key, f"{masks[key]} has no entry in {layout.segments}.")
@@ -276,6 +287,12 @@ def _sorted_out(layout: Layout, masks: Files, images: Files) -> tuple[Files, Fil
     if layout.encoding == "labelme":
         images = images + [(key, path) for key, path in alone if embedded_image(Path(path))]
     return masks, images
+
+
+def _loosely(key: str) -> str:
+    """Without what differs in a mistyped name: letter case, accents, separators, leading zeros and ' (1)'."""
+    plain = re.sub(r"\s*\(\d+\)$", "", unicodedata.normalize("NFKD", key).casefold())
+    return " ".join(re.findall(r"[^\W\d_]|[1-9]\d*|0(?!\d)|/", plain))
 
 
 def _names(frame: Frame, file: str) -> tuple[str, ...]:

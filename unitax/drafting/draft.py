@@ -174,9 +174,20 @@ def _skip_unpaired(card: _Card) -> None:
             card.notes.append(f"the split '{split}' is not used, as none of its images has labels.")
     if card.keys["layouts"][0].get("encoding") not in SHAPES:  # each tool has its own rule for those
         _skip_images_without_masks(card)
+    elif card.keys["layouts"][0]["encoding"] == "yolo":
+        _skip_images_of_stray_labels(card)
     card.skip(
         {split: index.unpaired for split, index in card.indexes().items()}, "files with no partner, or with several,"
     )
+
+
+def _skip_images_of_stray_labels(card: _Card) -> None:
+    """In YOLO an image without a file shows nothing, unless there are enough files without an image to be theirs."""
+    doubtful = {}
+    for split, index in card.indexes().items():
+        empty = [frame.key for frame in index.frames if frame.encoding == "empty"]
+        doubtful[split] = empty if len(empty) <= index.strays else []
+    card.skip(doubtful, "images without labels, beside label files without an image that may be theirs,")
 
 
 def _skip_images_without_masks(card: _Card) -> None:

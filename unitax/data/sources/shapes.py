@@ -23,6 +23,7 @@ MAX_DRAWN = 4_000_000_000  # pixels in the bounding boxes of all shapes of a fra
 _MAX_RADIUS = 20_000  # Pillow keeps the diameter's fourth power in 64 bits
 _KEPT = 200_000_000  # up to so many of those are kept between measuring and painting, and more are drawn twice
 _ELLIPSE_CORNERS = 360  # within half a pixel of the curve up to a radius of 13,000
+_SHARE = 1.05  # shares of an image stick out of it a little
 T = TypeVar("T")
 
 
@@ -75,10 +76,11 @@ def as_points(numbers: Any) -> np.ndarray:
 
 class Drawing:
     """`outlined` is for tools whose coordinates name pixels, so that a shape includes its outline. In the others,
-    (0, 0) is the image's corner, and a shape has the pixels whose centres it holds."""
+    (0, 0) is the image's corner, and a shape has the pixels whose centres it holds. `scaled` is for those
+    whose coordinates were shares of the image, and are known to be pixels by now."""
 
-    def __init__(self, name: str, size: tuple[int, int], outlined: bool = False) -> None:
-        self.name, self.size, self.outlined = name, size, outlined
+    def __init__(self, name: str, size: tuple[int, int], outlined: bool = False, scaled: bool = False) -> None:
+        self.name, self.size, self.outlined, self.scaled = name, size, outlined, scaled
         self.shapes: list[Shape] = []
         self._current: tuple[str, str | int, float] = (name, "", 0)
         self._drawn = self._outlines = 0.0
@@ -106,10 +108,16 @@ class Drawing:
         solid = [ring for ring in rings if len(ring) > 2]
         if not solid:
             return self.line(rings[0], "line" if len(rings[0]) > 1 else "point")
+        corners = np.concatenate(solid)
+        if kind == "mask" and not self.scaled and corners.max() <= _SHARE and _are_shares(corners):
+            raise UnitaxError(
+                f"{self._current[0]} has coordinates from 0 to 1, which are shares of the image, but this format's "
+                "are pixels. Multiply them by the image's width and height."
+            )
         cut = [ring for hole in holes if len(ring := as_points(hole)) > 2]
         self._measure([*solid, *cut])
         draw = partial(raster.outlined, solid, cut) if self.outlined else partial(raster.centred, solid)
-        self._add(kind, raster.window_around(np.concatenate(solid), 0, self.size), draw)
+        self._add(kind, raster.window_around(corners, 0, self.size), draw)
 
     def box(self, corners: Any, degrees: float = 0) -> None:
         """From two opposite corners, turned clockwise about its centre."""
@@ -205,6 +213,11 @@ class Drawing:
             else:
                 np.copyto(below, -1, where=patch if row in (None, undrawn) else patch & (below != row))
         return canvas
+
+
+def _are_shares(corners: np.ndarray) -> bool:
+    """Unlike a shape that lies outside the image, or has shrunk to its first pixel."""
+    return bool(corners.min() >= 1 - _SHARE and (corners % 1).any())
 
 
 def _placed(unit: Any, centre: np.ndarray, half_sides: np.ndarray, degrees: float) -> np.ndarray:
