@@ -215,6 +215,7 @@ def ultralytics(root, frames, files):
         ("train: [images/day, images/night]\nval: images/test", {"train": "a b c", "val": "d"}),
         ("path: ../x\ntrain: images/night/\nval: ../images/day\ntest:", {"train": "c", "val": "a b"}),
         ("train: images\nval: 'D:\\y\\images\\night'\ntest: images/test", {"train": "a b", "val": "c", "test": "d"}),
+        ("train: [images/day]\nval: images/test", {"train": "a b", "val": "d"}),
         ("train: one.txt\nval: lists/two.txt", {"train": "a d", "val": "b"}),
     ],
 )
@@ -228,6 +229,12 @@ def test_the_splits_of_a_data_yaml_are_kept(tmp_path, settings, expected):
 def test_a_held_out_folder_without_labels_is_not_trained_on(tmp_path):
     files = {"data.yaml": "train: [images/day, images/night]\nval: images/dusk\nnames: [wall, window, stain, car]"}
     root = export(ultralytics(tmp_path / "in", ["day/a", "night/b"], files), ["images/dusk/c.jpg"], {})
+    assert images_of(initialised(root)) == {"train": "a", "val": "b"}
+
+
+def test_only_the_folders_under_train_are_trained_on_where_val_is_mistyped(tmp_path):
+    files = {"data.yaml": "train: [images/day, images/night]\nval: images/dsuk\nnames: [wall, window, stain, car]"}
+    root = ultralytics(tmp_path / "in", ["day/a", "night/b", "dusk/c"], files)
     assert images_of(initialised(root)) == {"train": "a", "val": "b"}
 
 

@@ -30,7 +30,7 @@ def yolo_settings(folder: Folder) -> tuple[Path, dict[str, Any]] | None:
 
 
 def stated_splits(batches: list[Batch], folder: Folder, notes: list[str]) -> dict[str, str]:
-    """Each image's split, or ''. Empty where the export holds nothing out, or where its folders' names say the same."""
+    """Each image's split, or ''. Empty where the export says nothing of use, or the same as its folders' names."""
     by_folder = {frame.image: batch.split or "train" for batch in batches for frame in batch.frames}
     if batches[0].encoding == "supervisely":
         source, splits = "the images' tags", by_folder | _tagged(batches)
@@ -41,12 +41,15 @@ def stated_splits(batches: list[Batch], folder: Folder, notes: list[str]) -> dic
     found = {splits[image] for image in by_folder if image in splits}
     if found and "train" not in found:
         notes.append(f"the splits of {source} are not used, as they leave no frame that is only for training.")
-    if found == {"train"} and "" in splits.values() and len(batches) > 1 and not any(b.split for b in batches):
-        return splits  # or the pattern for all folders would take the unlabelled ones for background
-    if "train" not in found or len(found) == 1 or by_folder.items() <= splits.items():
+    rest = sorted(by_folder.keys() - splits.keys())
+    if found == {"train"}:  # then it matters only where one pattern for all folders would add others to train
+        differs = bool(rest or "" in splits.values()) and len(batches) > 1 and not any(b.split for b in batches)
+    else:
+        differs = "train" in found and not by_folder.items() <= splits.items()
+    if not differs:
         return {}
     notes.append(f"the splits come from {source}. A frame that is in train and in another is only held out.")
-    if rest := sorted(by_folder.keys() - splits.keys()):
+    if rest:
         notes.append(f"frames that are in no split of {source} are not used: {join_names(rest, 3)}.")
     return splits
 
