@@ -136,6 +136,7 @@ def test_corrected_masks_and_the_source_are_never_replaced(world, relabel):
     save(world.folder / "out/masks/train/01.png", np.zeros((48, 64), np.uint8))
     assert "01.png" in relabel(fails=True).err and not mask(world, 1).any()
     assert "holds the old labels" in relabel("--force", out="old", fails=True).err
+    assert "is being read" in relabel("--force", out="new", fails=True).err
     again = ("--datasets", world.folder / "out/new.yaml")
     assert "holds the old labels" in relabel("--force", source=again, fails=True).err
 

@@ -17,6 +17,7 @@ from unitax.data.dataset import Dataset, Frame
 from unitax.data.reader import Reader
 from unitax.data.writers.base import Format
 from unitax.data.writers.convert import WRITERS
+from unitax.data.writers.guard import require_apart, require_unread
 from unitax.discovery.opinions import class_concepts
 from unitax.discovery.review import Flow, Relabelled, Review
 from unitax.discovery.targets import Target
@@ -138,13 +139,12 @@ class RelabelJob:
         self, relabeller: Relabeller, frames: Mapping[str, Sequence[Frame]], outputs: Outputs, format: Format = "masks"
     ) -> None:
         self.relabeller, self.frames, source = relabeller, frames, relabeller.source
-        home = outputs.folder.resolve()
-        for mask in {frame.mask for some in frames.values() for frame in some if frame.mask}:
-            if Path(mask).is_relative_to(home) or Path(mask).resolve().is_relative_to(home):
-                raise UnitaxError(f"{outputs.folder} holds the old labels of {source.name}. Choose another --out.")
+        require_apart(outputs.folder, source, (frame for some in frames.values() for frame in some))
         card = relabeller.target.card.changed(labelled_by=relabeller.labelled_by())
         self.review = Review(outputs, source.card if relabeller.has_labels else None, card)
         self._writer_of = partial(WRITERS[format], outputs, card, source, job=relabeller.identity())
+        if relabeller.target.dataset and format != "cvat":
+            require_unread([outputs.folder / f"{card.name}.yaml"], relabeller.target.dataset, ())
         self.review.claim(frames)
         self.writer = self._writer_of(frames)
 

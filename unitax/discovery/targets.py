@@ -9,6 +9,7 @@ from unitax.core.names import name_key
 from unitax.core.schema import validate
 from unitax.core.yamlfile import dump_yaml
 from unitax.data.card import Card
+from unitax.data.dataset import Dataset
 from unitax.data.labels import Labels
 from unitax.data.space import LabelSpace
 from unitax.discovery.opinions import Concepts, class_concepts
@@ -24,6 +25,7 @@ class Target:
     card: Card  # under the name of the dataset to be written
     concepts: list[Concepts]  # of each row of the card
     labels: Labels  # what `predict` decodes to: the card's scored rows
+    dataset: Dataset | None = None  # whose classes these are
 
 
 def targets_for(space: LabelSpace, to: str | Path, names: Sequence[str | None]) -> tuple[list[Target], str]:
@@ -49,8 +51,9 @@ def is_universal(to: str | Path) -> bool:
 
 
 def _dataset(space: LabelSpace, to: str) -> tuple[Target, Entry]:
-    card = space.open([to])[0].card
-    target = Target(card, [[*held.ranks] for held in space.meanings(card)], space.labels(card))
+    dataset = space.open([to])[0]
+    card = dataset.card
+    target = Target(card, [[*held.ranks] for held in space.meanings(card)], space.labels(card), dataset)
     return target, Entry(card.name, {}, like=card.name)
 
 
