@@ -148,12 +148,16 @@ def test_images_inside_labelme_files_are_written_out(tmp_path):
     assert rows == contents(source)["train", "x"][1]
 
 
-@pytest.mark.parametrize("format", WRITERS)
+@pytest.mark.parametrize("format", ["masks", "coco"])
 def test_force_does_not_write_among_the_source(mine, tmp_path, format):
     (tmp_path / "link").symlink_to(mine.root)
     for out in (mine.root, tmp_path / "link"):
         with pytest.raises(UnitaxError, match="holds the old labels of mine"):
             convert(mine, out, format, force=True)
+
+
+def test_a_zip_may_lie_above_its_source(mine, tmp_path):
+    assert convert(mine, tmp_path, "cvat") == [tmp_path / "mine.zip"]
 
 
 def test_force_replaces_neither_the_card_nor_masks_behind_a_link(mine, tmp_path):

@@ -48,7 +48,6 @@ class Writer(ABC):
         for name in (name for split in frames for name in (split, *(frame.key for frame in frames[split]))):
             if {"", ".", ".."} & set(name.split("/")):
                 raise UnitaxError(f"'{name}' of {source.name} cannot be a file's name in {self.folder}. Rename it.")
-        require_apart(self.folder, source, chain(*frames.values()))
         self._prepare()
         if not (self._work / self._job).is_dir():  # what is there is another job's
             shutil.rmtree(self._work, ignore_errors=True)
@@ -114,6 +113,7 @@ class CardWriter(Writer):
     """For formats that unitax reads again. Their card points to the images where they lie."""
 
     def _claim(self, paths: Sequence[Path]) -> None:
+        require_apart(self.folder, self.source, chain(*self.frames.values()))
         others = [path for path in self.folder.glob("*.yaml") if path != self.card_path and self.outputs.is_own(path)]
         if others and not self.outputs.force:
             raise UnitaxError(

@@ -36,7 +36,7 @@ def convert_all(
 ) -> Iterator[Path]:
     """Several datasets each get a folder in `out`, which must hold none of the others either."""
     folders = [out if len(datasets) == 1 else out / dataset.name for dataset in datasets]
-    for dataset in datasets if len(datasets) > 1 else ():
+    for dataset in datasets if len(datasets) > 1 and format != "cvat" else ():
         frames = list(chain(*labelled_frames(dataset).values()))
         require_unread((folder / f"{folder.name}.yaml" for folder in folders), dataset, ())
         for folder in folders:
