@@ -16,6 +16,12 @@ REAL_DATA = Path(os.environ.get("UNITAX_DATA", "/nonexistent")).resolve()
 KEPT_DEMO = os.environ.get("UNITAX_TEST_DEMO")  # a folder that 'unitax demo' wrote, to spare training it again
 
 
+def pytest_collection_modifyitems(items):
+    """One test starts the demo's training at once. The others that need it go last, so that no process waits for it."""
+    later = [item for item in items if "demo_run" in item.fixturenames]
+    items[:] = [*later[:1], *(item for item in items if "demo_run" not in item.fixturenames), *later[1:]]
+
+
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):
     """No test sees the user's data or cache, or reaches the network."""

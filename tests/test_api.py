@@ -23,7 +23,8 @@ def files_in(folder):
 def train(seven_root, tmp_path):
     def train(out="run", **changes):
         settings = {"recipe": "fast", "out": tmp_path / out, "data_root": seven_root, "progress": False}
-        return unitax.train("kitti,camvid", **settings | TINY | changes)
+        settings |= {key: value for key, value in TINY.items() if "model" not in changes or "model." not in key}
+        return unitax.train("kitti,camvid", **settings | changes)
 
     return train
 

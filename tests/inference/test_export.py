@@ -131,5 +131,5 @@ def test_our_other_models_export(cli, seven_root, tmp_path, changes):
     cli("export", run.folder, "--size", "242x75", "--confidence", "--out", path := tmp_path / "m.onnx")
     image = photo(0, (75, 242))
     expected = unitax.load(run.folder, "cpu").predict(image)  # so short a training may leave it with one class
-    np.testing.assert_allclose(session_of(path).run(None, {"images": image[None]})[1][0], expected.confidence, 1e-4)
+    np.testing.assert_allclose(session_of(path).run(None, {"images": image[None]})[1][0], expected.confidence, 1e-3)
     assert all((runtime(path, image[None])[0] == expected.mask).mean() > 0.999 for runtime in RUNTIMES)

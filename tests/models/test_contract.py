@@ -15,6 +15,13 @@ VARIANTS = [(name, "test_resnet", {}) for name in MODELS] + [
     ("swiftnet_pyramid", "test_vit", {"levels": 2, "width": 8, "frozen_blocks": 2, "attention_window": 4}),
     ("swiftnet_pyramid", "test_vit3", {"stride": 8, "width": 8}),
 ]
+# Tracing is slow, so only the kinds of network that the bundled recipes use are compiled.
+OF_RECIPES = [
+    ("fcn16s", "test_resnet", {}),
+    ("swiftnet_pyramid", "test_resnet", {"levels": 2, "width": 8}),
+    ("swiftnet_pyramid", "test_convnext", {"levels": 2, "width": 8}),
+    ("swiftnet_pyramid", "test_vit", {"levels": 2, "width": 8, "frozen_blocks": 2, "attention_window": 4}),
+]
 
 
 @pytest.fixture(params=VARIANTS, ids=str)
@@ -83,6 +90,7 @@ def test_checkpointing_changes_neither_gradients_nor_statistics_but_keeps_less(m
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("make", OF_RECIPES, ids=str, indirect=True)
 def test_the_network_compiles_without_graph_breaks(make):
     torch.compiler.reset()
     model, images = make(), torch.rand(2, 3, 64, 64)

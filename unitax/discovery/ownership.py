@@ -69,7 +69,7 @@ class Ownership:
 
         # A class that no label has kept goes to one that has nothing, if much of that looks like it.
         wanted = lifted & (share >= _MUCH) & things & (pixels >= LEAST_PIXELS)
-        for row in np.flatnonzero(~owned.any(1) & ~special):
+        for row in np.flatnonzero(~owned.any(1) & ~special).tolist():
             if len(free := np.flatnonzero(wanted[row] & ~owned[~special].any(0))):
                 best = free[share[row, free].argmax()]
                 owned[:, best], self.doubted[:, best] = np.arange(len(owned)) == row, False
