@@ -19,7 +19,7 @@ from unitax.training.metrics import Callback
 from unitax.training.plan import Plan
 from unitax.training.processes import children
 from unitax.training.ranks import joined
-from unitax.training.session import run_session
+from unitax.training.routine import run_training
 from unitax.training.stopping import Stopped
 
 _GRACE_SECONDS = 20  # for the leader to save and leave by itself after another process has failed
@@ -32,11 +32,11 @@ def train(plan: Plan, devices: int = 1, progress: Progress = SILENT, callbacks: 
         rank, size, local_rank = (int(os.environ[name]) for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK"))
         _require_fit(plan, size)
         with joined(device, rank, size, local_rank, int(os.environ.get("LOCAL_WORLD_SIZE", 1)), "env://") as ranks:
-            return run_session(plan, ranks, progress if ranks.leads else SILENT, callbacks)
+            return run_training(plan, ranks, progress if ranks.leads else SILENT, callbacks)
     _require_fit(plan, devices)
     choose_device(device, devices - 1)
     with _other_ranks(plan, devices) as address, joined(device, 0, devices, 0, devices, address) as ranks:
-        return run_session(plan, ranks, progress, callbacks)
+        return run_training(plan, ranks, progress, callbacks)
 
 
 def is_leader() -> bool:
@@ -98,4 +98,4 @@ def _follow(plan: Plan, size: int, rank: int | None = None, address: str = "") -
     if rank is None:
         return
     with suppress(Stopped), joined(plan.config.device, rank, size, rank, size, address) as ranks:
-        run_session(plan, ranks, SILENT, ())
+        run_training(plan, ranks, SILENT, ())

@@ -32,7 +32,7 @@ from unitax.training.transfer import lost_classes
 from unitax.training.validation import Validator
 
 
-def run_session(plan: Plan, ranks: Ranks, progress: Progress, callbacks: Sequence[Callback]) -> Segmenter:
+def run_training(plan: Plan, ranks: Ranks, progress: Progress, callbacks: Sequence[Callback]) -> Segmenter:
     config = plan.config
     with ExitStack() as stack:
         if plan.resumes:
