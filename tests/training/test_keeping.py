@@ -9,6 +9,7 @@ import pytest
 
 import unitax
 from tests.helpers import TINY, blocks, flags, own_card, photo, save
+from unitax.core.yamlfile import MAX_BYTES
 from unitax.runs.run import Run
 from unitax.runs.scores import latest_scores
 
@@ -196,3 +197,13 @@ def test_large_frames_are_trained_at_the_working_size_unless_the_card_says_no(cl
     own_card(tmp_path / "mine", more="fixed_scale: true")
     assert "reduced" not in cli(*command, "--set", "working_size=64", "--force").err
     assert Run(tmp_path / "run").working_sizes == {}
+
+
+@pytest.mark.slow
+def test_a_card_whose_list_is_over_the_limit_of_a_yaml_file_opens_from_its_run(cli, command, tmp_path):
+    names = ["0", "1", "2", *(f"{number:05000}" for number in range(3, 3500))]
+    (tmp_path / "mine/train.txt").write_text("\n".join(names))
+    own_card(tmp_path / "mine", more="splits: {train: {only: train.txt, partial: true}, val: {}}")
+    cli(*command)
+    assert (tmp_path / "run/cards/mine.yaml").stat().st_size > MAX_BYTES
+    assert len(Run(tmp_path / "run").cards["mine"].splits["train"].only) == len(names)
