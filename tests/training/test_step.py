@@ -114,6 +114,16 @@ def test_only_the_label_whose_main_concept_is_shadowed_is_narrowed(tmp_path):
     assert [(space.rows[row], space.classes[column]) for row, column in dropped] == [("street/fence", "railing")]
 
 
+def test_a_class_that_the_prior_sets_back_still_wins_the_label_that_lists_it_first(tmp_path):
+    labels = {
+        "street": {"tree": ["tree", "plant"], "background": "rest"},
+        "indoor": {"pot": ["plant", "flowerpot"], "seat": ["chair", "bench"]},
+    }
+    space = space_of(tmp_path, labels)
+    dropped = {(space.rows[r], space.classes[c]) for r, c in np.argwhere(space.table != narrowed_table(space))}
+    assert dropped == {("street/tree", "plant"), ("indoor/pot", "flowerpot")}
+
+
 def test_a_class_that_only_the_overlap_of_labels_reveals_is_left_alone(tmp_path):
     halves = {"a": {"car": ["car", "pickup"], "truck": "truck"}, "b": {"car": "car", "truck": ["truck", "pickup"]}}
     space = space_of(tmp_path, halves)

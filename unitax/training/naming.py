@@ -15,7 +15,11 @@ from unitax.data.space import LabelSpace
 
 
 def narrowed_table(space: LabelSpace) -> np.ndarray:
-    """The joint table, with each row rid of the classes that shadow the class of its first listed concept."""
+    """The joint table, with each row rid of the classes that shadow the class of its first listed concept.
+
+    That sets such a class back everywhere: where 'plant' is itself the first of [plant, flowerpot], flowerpot would
+    win. So that row is also rid of the classes that no label lists without plant.
+    """
     holders = defaultdict(set)
     for dataset, labels in space.taxonomy.datasets.items():
         for label, members in labels.items():
@@ -23,11 +27,18 @@ def narrowed_table(space: LabelSpace) -> np.ndarray:
                 holders[member].add((dataset, label))
     classes, table = space.taxonomy.classes, space.table.copy()
     meanings = [meaning for dataset in space.datasets for meaning in space.meanings(dataset.card)]
-    for row, meaning in zip(table, meanings, strict=True):
+    mains = {}  # by row
+    for index, (row, meaning) in enumerate(zip(table, meanings, strict=True)):
         first = {concept for concept, rank in meaning.ranks.items() if rank == 0}  # a 'rest' label lists none
         held = np.flatnonzero(row)
-        if main := next((classes[c] for c in held if first.intersection(classes[c].concepts)), None):
-            row[held] = [not holders[main.name] < holders[classes[c].name] for c in held]
+        if found := [c for c in held if first.intersection(classes[c].concepts)]:
+            mains[index] = main = found[0]
+            row[held] = [not holders[classes[main].name] < holders[classes[c].name] for c in held]
+    set_back, listed = (table != space.table).any(0), space.table[list(mains)]
+    for index, main in mains.items():
+        if set_back[main]:
+            table[index] &= listed[~listed[:, main]].any(0)
+            table[index, main] = True
     return table
 
 
