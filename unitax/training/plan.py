@@ -158,12 +158,13 @@ def resumed_plan(
     datasets = [replace(places.get(name_key(d.name), d), card=d.card) for d in run.datasets(None, data_root)]
     space = replace(run.space, datasets=tuple(datasets))
     plan = Plan(run.folder, config, space, *_frames(config, datasets, progress), resumes=True, code=code)
-    if names := _changed_files(plan, run, "files", progress):
+    files = plan.files(progress)
+    if names := _changed_files(files, run, "files"):
         raise UnitaxError(
             f"The training files of {join_names(names)} have changed since {folder} began: frames were added, removed "
             f"or renamed. Restore them, or start a new run with --init {folder}."
         )
-    if not force and (names := _changed_files(plan, run, "content", progress)):
+    if not force and (names := _changed_files(files, run, "content")):
         raise UnitaxError(
             f"Images or labels of {join_names(names)} differ from those on which {folder} began. If you have only "
             f"restored a damaged file, add --force. Otherwise start a new run with --init {folder}."
@@ -181,9 +182,9 @@ def _changed_settings(config: Config, stored: Config) -> list[str]:
     return [key for key in ours if ours[key] != theirs[key]]
 
 
-def _changed_files(plan: Plan, run: Run, aspect: str, progress: Progress) -> list[str]:
+def _changed_files(files: Mapping[str, Mapping[str, str]], run: Run, aspect: str) -> list[str]:
     stored = run.manifest["datasets"]  # format 1 has no digest of the content
-    return [name for name, ours in plan.files(progress).items() if stored[name].get(aspect) not in (ours[aspect], None)]
+    return [name for name, ours in files.items() if stored[name].get(aspect) not in (ours[aspect], None)]
 
 
 def _differences(plan: Plan, run: Run, progress: Progress) -> list[str]:
@@ -195,8 +196,9 @@ def _differences(plan: Plan, run: Run, progress: Progress) -> list[str]:
     if plan.space.taxonomy != run.taxonomy:
         return ["the compiled taxonomy"]
     cards = [d.name for d in plan.space.datasets if _labelling(d.card) != _labelling(run.cards[name_key(d.name)])]
-    files = {name for aspect in ("files", "content") for name in _changed_files(plan, run, aspect, progress)}
-    return [*(f"the card of {name}" for name in cards), *(f"the training files of {name}" for name in sorted(files))]
+    files = plan.files(progress)
+    changed = sorted({*_changed_files(files, run, "files"), *_changed_files(files, run, "content")})
+    return [*(f"the card of {name}" for name in cards), *(f"the training files of {name}" for name in changed)]
 
 
 def _labelling(card: Card) -> list[Any]:
