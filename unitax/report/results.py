@@ -16,6 +16,7 @@ from unitax.report.summary import options_text, origin_of, version_of
 from unitax.runs.resampling import resample
 from unitax.runs.run import Run, is_run
 from unitax.runs.scores import Score, latest_scores, outdated, read_counts
+from unitax.runs.unpack import packs_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,8 +122,8 @@ def _runs(folders: Sequence[str | Path]) -> dict[str, Run]:
     """By the shortest names that tell them apart."""
     paths = []
     for folder in (Path(folder).expanduser() for folder in folders):
-        inside = [] if is_run(folder) else sorted(path.parent for path in folder.glob("*/run.json"))
-        paths += [Path(os.path.abspath(path)) for path in inside or [folder]]
+        inside = [] if is_run(folder) else [*(path.parent for path in folder.glob("*/run.json")), *packs_in(folder)]
+        paths += [Path(os.path.abspath(path)) for path in sorted(inside) or [folder]]
     paths = list(dict.fromkeys(paths))
     depth = next(n for n in range(1, 1000) if len({path.parts[-n:] for path in paths}) == len(paths))
     return {Path(*path.parts[-depth:]).as_posix(): Run(path) for path in paths}

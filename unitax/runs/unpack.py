@@ -4,6 +4,7 @@ import hashlib
 import re
 import shutil
 import zlib
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,6 +25,15 @@ _MOST_COUNT_BYTES = 1_000_000_000  # of one score's arrays, which are a zip with
 
 def is_pack(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and path.is_file()
+
+
+def packs_in(folder: Path) -> list[Path]:
+    """Without its other zips, such as submissions."""
+    packs = []
+    for path in filter(is_pack, folder.glob("*")):
+        with suppress(BadZipFile, OSError), ZipFile(path) as archive:
+            packs += [path] if "run.json" in archive.namelist() else []
+    return packs
 
 
 def unpacked(pack: Path) -> Path:
