@@ -3,13 +3,17 @@
 import argparse
 import json
 import platform
+import statistics
+import timeit
 from pathlib import Path
 
 import torch
 
 import unitax
 from unitax.core.files import write_file
+from unitax.core.memory import keep_freed_memory
 from unitax.models.machine import choose_device, choose_precision
+from unitax.runs.scores import latest_scores
 
 HERE = Path(__file__).parent
 STREETS = ["kitti", "camvid", "facades"]
@@ -32,6 +36,7 @@ class Experiment:
     """Rows of figures, kept in RESULTS/NAME-LENGTH.json. The data is found through UNITAX_DATA."""
 
     def __init__(self, name, options):
+        keep_freed_memory()  # as the commands do
         self.options = options
         self.length = f"{options.steps}steps" if options.steps else f"{options.minutes:g}min"
         self.path = options.results / f"{name}-{self.length}.json"
@@ -67,13 +72,25 @@ def percent(fraction):
 
 
 def mious(segmenter, names, **options):
-    """Val mIoU in percent on some of the five datasets."""
-    scores = unitax.evaluate(segmenter, [FIVE[name] for name in names], **options)
-    return {name: percent(scores[name]["miou"]) for name in names}
+    """Val mIoU in percent on some of the five datasets. What the training has scored already is not scored again."""
+    wanted = {key: value for key, value in options.items() if value is not None}
+    found = {
+        s.dataset: s.figures for s in latest_scores(segmenter.run.folder) if (s.split, s.options) == ("val", wanted)
+    }
+    if missing := [FIVE[name] for name in names if name not in found]:
+        found |= unitax.evaluate(segmenter, missing, **options)
+    return {name: percent(found[name]["miou"]) for name in names}
 
 
 def with_mean(scores):
     return scores | {"mean": round(sum(scores.values()) / len(scores), 1)}
+
+
+def frame_milliseconds(segmenter, scales=None):
+    """The time to read and predict one KITTI frame in float32."""
+    frame = segmenter.space.open("kitti")[0].labelled_frames("val")[0]
+    times = timeit.repeat(lambda: segmenter.predict(frame.image, labels="kitti", scales=scales), number=1, repeat=6)
+    return round(1000 * statistics.median(times[1:]))
 
 
 def machine():

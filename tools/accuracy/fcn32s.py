@@ -1,4 +1,4 @@
-"""What holds FCN32s back on KITTI: its crops, its short run, or an upsampler that keeps the classes apart.
+"""What holds FCN32s back on KITTI: its crops, its short run, an upsampler that keeps the classes apart, or its pool.
 
 python tools/accuracy/fcn32s.py --steps 1500
 
@@ -9,6 +9,7 @@ import itertools
 import json
 import math
 import time
+import types
 
 import torch
 from experiment import Experiment, arguments, percent
@@ -24,6 +25,7 @@ VARIANTS = {
     "whole-frames": {"crop": None},
     "three-times-as-long": {"length": 3},
     "mixing-upsampler": {"mixing": True},
+    "no-pool": {"pool": False},
     "all-three": {"crop": None, "length": 3, "mixing": True},
 }
 
@@ -44,12 +46,14 @@ class MixingUpsampler(nn.Module):
         return functional.pad(functional.pixel_shuffle(blocks, self.stride), [-(self.stride // 2)] * 4)
 
 
-def train(options, crop=352, length=1, mixing=False):
+def train(options, crop=352, length=1, mixing=False, pool=True):
     torch.manual_seed(0)
     samples = unitax.Samples("kitti_ids", crop=crop, scale=(0.85, 1.3), color_jitter=0.2, rare_crops=0.5 if crop else 0)
     model = unitax.create_model("fcn32s", len(samples.space.classes))
     if mixing:
         model.upsample = MixingUpsampler(model.upsample)
+    if not pool:
+        model.score = types.MethodType(lambda self, stages: self.classifier(stages[3]), model)
     groups = [
         {"params": g.parameters, "factor": PRETRAINED_FACTOR if g.pretrained else 1} for g in model.parameter_groups()
     ]

@@ -3,7 +3,7 @@
 pip install --target peers lightly-train segmentation-models-pytorch     # they are no dependencies of unitax
 PYTHONPATH=peers python tools/accuracy/peers.py --minutes 4
 
-Each peer is tried with a few settings, and all masks are scored as by 'unitax evaluate --predictions'.
+All masks are scored as by 'unitax evaluate --predictions'.
 """
 
 import json
@@ -127,9 +127,7 @@ PEERS = {
     "lightly-linear-364": partial(lightly, model="linear", size=364, batch=2, rate=1e-2),
     "lightly-linear-518": partial(lightly, model="linear", size=518, batch=1, rate=2e-2),
     "lightly-eomt-252": partial(lightly, model="eomt", size=252, batch=2, rate=3e-4),
-    "lightly-eomt-364": partial(lightly, model="eomt", size=364, batch=1, rate=6e-4),
     "unet-128": partial(unet, size=128, batch=12, rate=1e-3),
-    "unet-224": partial(unet, size=224, batch=6, rate=1e-3),
 }
 
 
