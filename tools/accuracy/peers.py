@@ -152,8 +152,9 @@ def main():
             facts.write_text(json.dumps({"steps": steps, "seconds": round(seconds)}))
         score = evaluate_predictions(folder / "predictions", camvid, "val")
         experiment.record(name, **json.loads(facts.read_text()), camvid=percent(score.figures["miou"]))
-    segmenter = experiment.train("camvid-an-eighth", ["camvid"], share=1 / 8)
-    experiment.record("unitax, in an eighth of the time", steps=segmenter.step, **mious(segmenter, ["camvid"]))
+    for part, share in (("an-eighth", 1 / 8), ("a-quarter", 1 / 4)):
+        segmenter = experiment.train(f"camvid-{part}", ["camvid"], share)
+        experiment.record(f"unitax-in-{part}-of-the-time", steps=segmenter.step, **mious(segmenter, ["camvid"]))
     experiment.print_table()
 
 
