@@ -1,4 +1,4 @@
-"""Whether the model of the five datasets gives fences, trees, railings and plants their own names.
+"""Whether the model of the five datasets gives things their own names, where a label holds several classes.
 
 python tools/accuracy/names.py --minutes 10
 """
@@ -12,13 +12,14 @@ from unitax.data.cache import FrameStore
 NAMES = {
     "kitti": [("fence", "fence", "railing"), ("vegetation", "tree", "plant")],
     "camvid": [("fence", "fence", "railing"), ("tree", "tree", "plant")],
-    "facades": [("fence", "fence", "railing"), ("vegetation", "tree", "plant")],
+    "facades": [("fence", "fence", "railing"), ("vegetation", "tree", "plant"), ("background", "sky", "ego_vehicle")],
+    "msrc": [("building", "building", "wall")],
     "corridors": [("railing", "railing", "fence"), ("tree", "plant", "flowerpot")],
 }
 
 
-def right_shares(segmenter, name):
-    """Of the val pixels with each label that get the right name or its rival, the percentage with the right one."""
+def names_given(segmenter, name):
+    """For each label, how often the right name beats its rival, and the commonest names of its val pixels."""
     (dataset,) = segmenter.space.open([FIVE[name]])
     store, classes = FrameStore(dataset), segmenter.classes
     counts = np.zeros((len(NAMES[name]), len(classes)))
@@ -27,18 +28,19 @@ def right_shares(segmenter, name):
         mask = segmenter.predict(image).mask
         for count, (label, _, _) in zip(counts, NAMES[name], strict=True):
             count += np.bincount(mask[rows == dataset.card.names.index(label)], minlength=len(classes))
-    shares = {}
-    for count, (_, right, rival) in zip(counts, NAMES[name], strict=True):
+    for count, (label, right, rival) in zip(counts, NAMES[name], strict=True):
         won, lost = count[[classes.index(right), classes.index(rival)]]
-        shares[f"{right}, not {rival}"] = percent(won / (won + lost)) if won + lost else None
-    return shares
+        commonest = ", ".join(f"{classes[c]} {count[c] / count.sum():.0%}" for c in np.argsort(-count)[:3])
+        share = percent(won / (won + lost)) if won + lost else None
+        yield label, {"names": f"{right}, not {rival}", "right": share, "commonest": commonest}
 
 
 def main():
     experiment = Experiment("names", arguments(__doc__, minutes=10).parse_args())
     segmenter = experiment.train_on_five()
     for name in NAMES:
-        experiment.record(name, **right_shares(segmenter, name))
+        for label, figures in names_given(segmenter, name):
+            experiment.record(f"{name}/{label}", **figures)
     experiment.print_table()
 
 
