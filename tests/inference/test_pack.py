@@ -102,6 +102,7 @@ def test_a_trained_pack_is_small_keeps_its_scores_and_is_taken_as_a_run(cli, dem
     assert again["north"]["miou"] == pytest.approx(
         next(s.figures["miou"] for s in before if s.dataset == "north"), 1e-4
     )
+    assert "pack" in cli("leaderboard", pack, demo_run).out
     ZipFile(pack.with_name("submission.zip"), "w").close()
     board = cli("leaderboard", pack.parent, demo_run).out
     assert pack.name in board and "submission" not in board
