@@ -1,7 +1,8 @@
 """The speed of prediction, of ONNX files, of start-up, and of sampling from very many frames. Needs Linux.
 
     python tools/speed.py onnx RUN FOLDER [--labels NAME]       frames through the ONNX file, in each runtime
-    python tools/speed.py predict RUN FOLDER [--labels NAME]    the command on 200 frames, less its start-up
+    python tools/speed.py predict RUN FOLDER [--labels NAME]    the command and Python on 200 frames, less start-up
+    python tools/speed.py half RUN FOLDER [--labels NAME]       how well bfloat16 agrees, also where it is emulated
     python tools/speed.py start RUN FOLDER                      the command on one image, and what it imports
     python tools/speed.py photo RUN FOLDER [--labels NAME]      the first frame as a photo of 12 megapixels
     python tools/speed.py video RUN                             memory along a video of 10,000 tiny frames
@@ -31,6 +32,7 @@ from unittest import mock
 
 import cv2
 import numpy as np
+import torch
 from limits import write_dataset
 
 import unitax
@@ -46,6 +48,16 @@ from unitax.training.batches import BatchMaker
 from unitax.training.processes import children
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+# For a process of its own, whose allocator is not tuned.
+LOOP = """
+import sys, time, unitax
+predictions = unitax.load(sys.argv[1]).predict(*sys.argv[2:])
+next(predictions)
+began = time.perf_counter()
+for prediction in predictions:
+    pass
+print(time.perf_counter() - began)
+"""
 
 
 def cpu_time():
@@ -141,6 +153,20 @@ def predict(options, root):
         pairs = [(path, root / f"all{number}" / path.name) for path in (root / "all0").glob("*.png")]
         agreement = np.mean([(cv2.imread(a, -1) == cv2.imread(b, -1)).mean() for a, b in pairs])
         row(title, f"{1e3 * (many - one) / (count - 1):,.0f}", f"{agreement:.3%}")
+    line = [sys.executable, "-c", LOOP, options.run, frames, *filter(None, [options.labels])]
+    seconds = float(subprocess.check_output(line))
+    row("In Python, by the clock and with no writing", f"{1e3 * seconds / (count - 1):,.0f}", "")
+
+
+def half(options, root):
+    predictor, paths = unitax.load(options.run, "cpu").predictor(options.labels), images_below(options.folder)
+    agreements = []
+    for image in map(read_image, paths[:: max(1, len(paths) // (options.count or 10))]):
+        exact = predictor.array(image).mask
+        with torch.autocast("cpu", torch.bfloat16):
+            agreements.append((predictor.array(image).mask == exact).mean())
+    table("bfloat16", "Pixels as in float32", "In the worst frame")
+    row(f"{len(agreements)} frames", f"{np.mean(agreements):.2%}", f"{min(agreements):.2%}")
 
 
 def start(options, root):
@@ -227,7 +253,7 @@ def recount(options, root):
 
 
 def main(root):
-    cases = {case.__name__: case for case in (onnx, predict, start, photo, video, sampling, recount)}
+    cases = {case.__name__: case for case in (onnx, predict, half, start, photo, video, sampling, recount)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("case", choices=cases)
     parser.add_argument("run", nargs="?")
