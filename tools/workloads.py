@@ -75,8 +75,9 @@ def step(side, classes, count, crop, precision="auto", peer=False):
     else:
         model = unitax.create_model("swiftnet_pyramid", classes, pretrained=False)
         criterion = side.tail(baselines.plain_loss)
+    if side.ours or side.tuned:
+        keep_freed_memory(training=True)
     if side.ours:
-        keep_freed_memory()
         learn = TrainStep(model, membership.cpu().numpy(), Config(precision=precision), Ranks(device))
         parts = (images, labels.short(), alpha.byte(), torch.zeros(count, dtype=torch.long))
         ready = Batch([MicroBatch(*(part.cpu().numpy() for part in parts))], np.array([labels.numel()]))

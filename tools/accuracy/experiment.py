@@ -36,7 +36,7 @@ class Experiment:
     """Rows of figures, kept in RESULTS/NAME-LENGTH.json. The data is found through UNITAX_DATA."""
 
     def __init__(self, name, options):
-        keep_freed_memory()  # as the commands do
+        keep_freed_memory(training=True)  # as the command does
         self.options = options
         self.length = f"{options.steps}steps" if options.steps else f"{options.minutes:g}min"
         self.path = options.results / f"{name}-{self.length}.json"

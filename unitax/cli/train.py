@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option, Typer
 
 from unitax.cli.arguments import DataRoot, SomeDatasets
+from unitax.core.memory import keep_freed_memory
 
 if TYPE_CHECKING:
     from unitax.core.progress import Progress
@@ -59,6 +60,7 @@ def train(
     }
     changes = {key: value for key, value in flags.items() if value is not None} | parse_settings(settings or [])
     progress = Terminal()
+    keep_freed_memory(training=True)
     plan = plan_training(datasets, out, recipe, resume, data_root, force, None, progress, changes)
     (show_plan if dry_run else run_plan)(plan, devices, progress)
 
