@@ -104,8 +104,10 @@ def test_a_trained_pack_is_small_keeps_its_scores_and_is_taken_as_a_run(cli, dem
     )
     assert "pack" in cli("leaderboard", pack, demo_run).out
     ZipFile(pack.with_name("submission.zip"), "w").close()
-    board = cli("leaderboard", pack.parent, demo_run).out
-    assert pack.name in board and "submission" not in board
+    pack.with_name("half.zip").write_bytes(pack.read_bytes()[:1000])
+    board = cli("leaderboard", pack.parent, demo_run)
+    assert pack.name in board.out and "submission" not in board.out + board.err
+    assert "half.zip is left out" in board.err
     assert "frame 1" not in cli("compare", pack, demo_run, "--out", tmp_path / "c.html").out
     assert "is a pack" in cli("report", pack, fails=True).err
 

@@ -69,7 +69,7 @@ def read_results(
     folders: Sequence[str | Path], split: str, datasets: str | Iterable[str] | None, progress: Progress
 ) -> list[Result]:
     """The latest scores of runs, or of the runs in folders, in the order given."""
-    runs = _runs(folders)
+    runs = _runs(folders, progress)
     results = [
         Result(name, run, score, score.content)
         for name, run in runs.items()
@@ -118,11 +118,13 @@ def _with_likely_content(old: Result, results: Sequence[Result]) -> Result:
     return replace(old, content=possible.pop()) if len(possible) == 1 else old
 
 
-def _runs(folders: Sequence[str | Path]) -> dict[str, Run]:
+def _runs(folders: Sequence[str | Path], progress: Progress) -> dict[str, Run]:
     """By the shortest names that tell them apart."""
     paths = []
     for folder in (Path(folder).expanduser() for folder in folders):
-        inside = [] if is_run(folder) else [*(path.parent for path in folder.glob("*/run.json")), *packs_in(folder)]
+        inside = []
+        if not is_run(folder):
+            inside = [*(path.parent for path in folder.glob("*/run.json")), *packs_in(folder, progress)]
         paths += [Path(os.path.abspath(path)) for path in sorted(inside) or [folder]]
     paths = list(dict.fromkeys(paths))
     depth = next(n for n in range(1, 1000) if len({path.parts[-n:] for path in paths}) == len(paths))

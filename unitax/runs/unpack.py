@@ -4,7 +4,6 @@ import hashlib
 import re
 import shutil
 import zlib
-from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +11,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from unitax.core.errors import UnitaxError
 from unitax.core.files import cache_folder
+from unitax.core.progress import Progress
 
 _MEMBER = re.compile(
     r"README\.md|run\.json|frames\.txt|taxonomy\.(json|yaml)|model\.safetensors"
@@ -27,12 +27,15 @@ def is_pack(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and path.is_file()
 
 
-def packs_in(folder: Path) -> list[Path]:
+def packs_in(folder: Path, progress: Progress) -> list[Path]:
     """Without its other zips, such as submissions."""
     packs = []
-    for path in filter(is_pack, folder.glob("*")):
-        with suppress(BadZipFile, OSError), ZipFile(path) as archive:
-            packs += [path] if "run.json" in archive.namelist() else []
+    for path in filter(is_pack, folder.glob("[!.]*")):
+        try:
+            with ZipFile(path) as archive:
+                packs += [path] if "run.json" in archive.namelist() else []
+        except (BadZipFile, OSError) as error:
+            progress.notice(f"{path} is left out: it cannot be read ({error}). Was it copied whole?")
     return packs
 
 
