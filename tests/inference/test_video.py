@@ -32,6 +32,26 @@ def test_a_cut_off_video_gives_its_frames_and_then_says_so(tmp_path, name, optio
     assert 20 < len(frames) < 70 and int(frames[15].pixels[16, 40, 0]) == pytest.approx(80, abs=4)
 
 
+def test_joined_recordings_are_one_video(tmp_path):
+    parts = [clip(tmp_path / "a.ts", 10).read_bytes(), clip(tmp_path / "b.ts", 10, (48, 64)).read_bytes()]
+    (tmp_path / "joined.ts").write_bytes(b"".join(parts))
+    frames = list(Video(tmp_path / "joined.ts").frames())
+    assert [frame.pixels.shape[0] for frame in frames] == [32] * 10 + [48] * 10
+    assert np.diff([frame.seconds for frame in frames]) == pytest.approx(0.04)
+
+
+def test_the_frames_behind_a_damaged_spot_are_read_too(tmp_path):
+    with av.open(path := clip(tmp_path / "a.mp4", 40)) as container:
+        place = [packet.pos for packet in container.demux()][20]
+    content = bytearray(path.read_bytes())
+    content[place : place + 8] = b"\xff" * 8
+    path.write_bytes(content)
+    frames = []
+    with pytest.raises(UnitaxError, match=r"damaged after 1\d frames of about 40\. Of its later frames 2\d could be"):
+        frames.extend(Video(path).frames())
+    assert len(frames) == 39
+
+
 def test_what_is_no_video_is_refused_and_a_playlist_is_not_followed(tmp_path):
     clip(tmp_path / "other.mkv")
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile other.mkv\n")

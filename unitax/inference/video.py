@@ -1,6 +1,7 @@
 """Reading a video frame by frame, and writing one that a browser plays. Both need PyAV."""
 
 import importlib.util
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -32,6 +33,11 @@ def is_video(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES
 
 
+def require_video_extra(path: Path) -> None:
+    if not importlib.util.find_spec("av"):
+        raise UnitaxError(f"Reading the video {path} needs the video extra. Run: pip install 'unitax[video]'")
+
+
 class Video:
     """`count` is the number of frames that the header leads one to expect, or 0."""
 
@@ -43,47 +49,62 @@ class Video:
             self.count: int = stream.frames or round(self._seconds * self.rate)
 
     def frames(self, every: int = 1) -> Iterator[VideoFrame]:
-        """Frames 0, `every`, 2 * `every`, ... A video that is cut off gives all that it has, and then raises."""
+        """Frames 0, `every`, 2 * `every`, ... A cut or damaged video gives all that it has, and then raises."""
         if every < 1:
             raise UnitaxError(f"'every' counts frames, so it must be 1 or more, not {every}.")
-        for number, frame in enumerate(self._decoded()):
+        number, read, first_fault = 0, 0, None
+        seconds, shift = -math.inf, 0.0
+        for frame in self._decoded():
+            if frame is None or frame.is_corrupt:
+                first_fault = number if first_fault is None else first_fault
+                number += frame is not None
+                continue
+            stated = float(number / self.rate) if frame.time is None else frame.time
+            if stated + shift < seconds - _SLACK_FRAMES / self.rate:  # in joined recordings, the clock starts again
+                shift = seconds + 1 / self.rate - stated
+            seconds = stated + shift
             if number % every == 0:
-                yield VideoFrame(number, float(number / self.rate) if frame.time is None else frame.time, _of(frame))
+                yield VideoFrame(number, seconds, _of(frame))
+            number, read = number + 1, read + 1
+        if first_fault is not None or not number:
+            good = first_fault or 0
+            whole = f" of about {self.count:,}" if self.count > good else ""
+            later = f" Of its later frames {read - good:,} could be read, perhaps garbled." if read > good else ""
+            raise UnitaxError(
+                f"{self.path} is cut off or damaged after {good:,} frames{whole}.{later} Copy it again to get the rest."
+            )
 
     def _decoded(self) -> Iterator[Any]:
+        """PyAV's frames, and None wherever something is missing."""
         import av
 
-        count, end, is_whole = 0, 0.0, True
+        end, is_whole = 0.0, True
         with self._opened() as (container, stream):
             stream.codec_context.thread_type = "SLICE"  # with a thread for each frame, errors get lost
             slack = _SLACK_FRAMES / self.rate + (_SOUND_DELAY if container.streams.audio else 0)
+            # A transport stream also flags intact packets, where two recordings were joined.
+            trusts_flags = container.format.name != "mpegts"
             try:
                 for packet in container.demux():  # the sound too, since the header's length may be the sound's
                     end = max(end, _end_of(packet))
                     if packet.stream is not stream or not packet.size:
                         continue
-                    if packet.is_corrupt:
-                        is_whole = False
+                    is_whole = not packet.is_corrupt  # so the last packet's flag always counts
+                    if not is_whole and trusts_flags:
                         break
-                    for frame in packet.decode():
-                        count += 1
-                        yield frame
+                    try:
+                        yield from packet.decode()
+                    except av.FFmpegError:
+                        yield None
             except av.FFmpegError:
                 is_whole = False
-            for frame in stream.decode(None):  # those that the decoder held back
-                count += 1
-                is_whole &= not frame.is_corrupt
-                yield frame
-        if not is_whole or not count or end < self._seconds - slack:
-            whole = f" of about {self.count:,}" if self.count > count else ""
-            raise UnitaxError(
-                f"{self.path} is cut off or damaged after {count:,} frames{whole}. Copy it again to get the rest."
-            )
+            yield from stream.decode(None)  # those that the decoder held back
+        if not is_whole or end < self._seconds - slack:
+            yield None
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[Any, Any]]:
-        if not importlib.util.find_spec("av"):
-            raise UnitaxError(f"Reading the video {self.path} needs the video extra. Run: pip install 'unitax[video]'")
+        require_video_extra(self.path)
         import av
 
         if not self.path.is_file():
