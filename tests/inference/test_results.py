@@ -10,6 +10,7 @@ from pycocotools.coco import COCO
 from tests.helpers import photo, save
 from tests.inference.clips import clip, cut_off
 from tests.inference.conftest import MODEL
+from unitax.core.errors import UnitaxError
 from unitax.data.images import read_image
 from unitax.inference.batch import predict_files
 from unitax.inference.video import Video
@@ -28,10 +29,52 @@ def test_an_unreadable_file_is_named_while_the_rest_go_on(predict, tmp_path):
     save(tmp_path / "in/b.png", photo(0))
     (tmp_path / "in/a.jpg").write_text("no picture")
     clip(tmp_path / "in/c.mp4")
-    for _ in range(2):
-        result = predict(tmp_path / "in", "--out", tmp_path / "in/out", fails=True)
-        assert "a.jpg" in result.err and "c.mp4" in result.err and "Wrote 1 masks" in result.out
+    results = [predict(tmp_path / "in", "--out", tmp_path / "in/out", fails=True) for _ in range(2)]
+    assert all("a.jpg" in result.err and "Wrote 1 mask " in result.out for result in results)
+    assert "c.mp4" in results[0].err  # Python gives a warning once in a process
     assert files_in(tmp_path / "in/out") == {"b.png", "overlays/b.overlay.jpg", "ood/b.ood.png", "predictions.json"}
+
+
+def test_photos_of_an_unreadable_format_are_named(predict, tmp_path):
+    (tmp_path / "in").mkdir()
+    for name in ("a.HEIC", "b.dng"):
+        (tmp_path / "in" / name).write_bytes(b"ftypheic")
+    assert "Convert these to JPEG" in predict(tmp_path / "in", "--out", tmp_path / "out", fails=True).err
+    assert "convert it" in predict(tmp_path / "in/a.HEIC", "--out", tmp_path / "named", fails=True).err
+    save(tmp_path / "in/b.jpg", photo(0))  # cameras write both
+    said = predict(tmp_path / "in", "--out", tmp_path / "out").err
+    assert "a.HEIC" in said and "b.dng" not in said
+
+
+@pytest.mark.parametrize("out", ["in", "in/deep/out"])
+def test_earlier_results_are_not_taken_for_photos(predict, small, tmp_path, out):
+    image = save(tmp_path / "in/a.jpg", photo(0))
+    predict(image, "--out", tmp_path / out)
+    assert "Wrote 1 mask " in predict(image.parent, "--out", tmp_path / "again").out
+    assert [prediction.path for prediction in small().predict(image.parent)] == [image]
+
+
+def test_python_asks_for_one_video_of_a_folder(small, tmp_path):
+    (tmp_path / "in").mkdir()
+    with pytest.raises(UnitaxError, match=r"only videos .* such as .*a\.mp4"):
+        small().predict(clip(tmp_path / "in/a.mp4").parent)
+
+
+def test_more_images_do_not_replace_the_areas_of_the_first(predict, tmp_path):
+    first, second = clip(tmp_path / "=a.mp4", 2), save(tmp_path / "b.png", photo(0))
+    out, areas = ("--out", tmp_path / "out"), tmp_path / "areas.csv"
+    predict(first, *out, "--areas", areas)
+    assert "such as '=a'" in predict(second, *out, "--areas", areas, fails=True).err
+    assert "=a/000001" in areas.read_text()
+    for _ in range(2):
+        predict(second, *out, "--areas", tmp_path / "second.csv")
+
+
+def test_a_coco_file_of_a_video_points_to_its_frames(predict, tmp_path):
+    video, out = clip(tmp_path / "drive.mp4"), tmp_path / "out"
+    predict(video, "--out", out, "--format", "coco", "--every", 5)
+    names = [image["file_name"] for image in json.loads((out / "annotations.json").read_text())["images"]]
+    assert [int(read_image(out / name)[16, 40, 0]) for name in names] == pytest.approx([20, 40, 60], abs=4)
 
 
 def test_only_untouched_results_are_replaced(predict, tmp_path):

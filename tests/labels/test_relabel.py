@@ -13,6 +13,7 @@ from tests.labels.world import BUS, CAR, COLORS, MODEL, ROAD, SKY, Colors, World
 from unitax.data.card import read_card
 from unitax.data.dataset import open_datasets
 from unitax.data.reader import Reader
+from unitax.inference.batch import predict_files
 
 
 @pytest.fixture
@@ -163,6 +164,14 @@ def test_a_folder_is_labelled_as_predict_labels_it(world, relabel):
         "00",
         "02",
     ]
+
+
+def test_results_of_predict_are_not_labelled(world, relabel):
+    folder = world.image(0).parent
+    predict_files(unitax.load(world.run, model=Colors).predictor(), [folder], folder / "predictions")
+    relabel(source=("--images", folder))
+    (dataset,) = open_datasets([str(world.folder / "out/new.yaml")])
+    assert [frame.key for frame in dataset.frames("train")] == ["00", "01", "02", "03"]
 
 
 @pytest.mark.parametrize("format", ["masks", "coco"])

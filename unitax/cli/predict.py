@@ -51,9 +51,9 @@ def predict(
     predictor, wanted = segmenter.predictor(labels, options, open, like), Wanted(format, pictures, confidence, areas)
     count, faults = predict_files(predictor, inputs, out, wanted, every, precision, force, progress)
     if format == "coco":
-        say(f"Wrote the shapes of {count} images to {out / COCO}.")
+        say(f"Wrote the shapes of {count} image{'s' * (count != 1)} to {out / COCO}.")
     else:
-        say(f"Wrote {count} masks to {out}. Their ids are listed in {INDEX} there.")
+        say(f"Wrote {count} mask{'s' * (count != 1)} to {out}. The ids are listed in {INDEX} there.")
     raise_all(faults, most=len(faults))
 
 
@@ -151,4 +151,5 @@ def _say_licences(seen: dict[str, dict[str, Any]]) -> None:
 
     say("The model was trained on this data. Most public datasets forbid commercial use; read their terms.")
     for name, facts in seen.items():
-        say(f"  {name}: licence {facts['licence']} ({facts['homepage']})")
+        page = f" ({facts['homepage']})" if facts["homepage"] not in ("none", "unknown") else ""
+        say(f"  {name}: licence {facts['licence']}{page}")

@@ -31,6 +31,15 @@ class Outputs:
         """Whether the file is there just as this command once wrote it."""
         return path.is_file() and self._entry(path, path) in self._written
 
+    def listed(self) -> set[Path]:
+        """The files that this command has written here, whatever became of them."""
+        paths = set()
+        for line in self._written:
+            with suppress(ValueError):  # a kill may have cut a line short
+                kind, name, _ = json.loads(line)
+                paths |= {self.folder / name} if kind == self.kind else set()
+        return paths
+
     def claim(self, paths: Iterable[Path]) -> None:
         """Refuse if writing these would lose anything. Call it before the work, so that the refusal is quick."""
         taken = [path for path in paths if os.path.lexists(path)]

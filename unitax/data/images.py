@@ -41,8 +41,12 @@ def opened(path: str | Path, content: bytes | None = None) -> Iterator[tuple[Ima
     except Image.DecompressionBombError:
         raise UnitaxError(f"{path} is over the limit of {MAX_PIXELS:,} pixels. Cut it into tiles.") from None
     except (OSError, ValueError, SyntaxError, EOFError, cv2.error) as error:
-        reason = "it is no image" if isinstance(error, Image.UnidentifiedImageError) else error
-        raise UnitaxError(f"Cannot read {path}: {reason}. Restore the file from its source.") from error
+        if isinstance(error, Image.UnidentifiedImageError):
+            raise UnitaxError(
+                f"Cannot read {path}: it is no image, or of a format that unitax does not read, such as HEIC. "
+                "Restore the file from its source, or convert it to PNG or JPEG."
+            ) from error
+        raise UnitaxError(f"Cannot read {path}: {error}. Restore the file from its source.") from error
 
 
 def file_content(path: str | Path) -> bytes:
@@ -105,7 +109,7 @@ def read_bands(path: str | Path, as_viewed: bool = True, wanted: int = 0) -> np.
         return _without_alpha(stored, wanted) if header.alpha else stored
     with opened(path, content) as (picture, _):
         if picture.format in ("PNG", "GIF", "WEBP", "AVIF") and getattr(picture, "is_animated", False):
-            raise UnitaxError(f"{path} is an animation. Save each frame that has labels as an image of its own.")
+            raise UnitaxError(f"{path} is an animation. Save each frame that you need as an image of its own.")
         turned = as_viewed and orientation(picture) != 1
         if picture.format == "PNG" and picture.mode == "RGBA" and not turned:
             return _without_alpha(cv2.cvtColor(_decode(content, cv2.IMREAD_UNCHANGED), cv2.COLOR_BGRA2RGBA), wanted)

@@ -13,6 +13,7 @@ from unitax.data.images import encode
 from unitax.data.patterns import images_below
 from unitax.data.pixels import Pixels
 from unitax.discovery.targets import PLAIN_LAYOUT
+from unitax.inference.finding import images_in
 from unitax.inference.inputs import ImageReader
 from unitax.inference.video import Video, is_video
 
@@ -41,10 +42,9 @@ def unlabelled(
         raise UnitaxError(
             f"{outputs.folder} lies in {images}, so masks would be taken for images. Choose another --out."
         )
-    if not images_below(path):
-        raise UnitaxError(f"There are no images in {images}.")
-    dataset = _dataset(path, reader, reader.pixels)
-    return Unlabelled(dataset, {_SPLIT: dataset.frames(_SPLIT, progress)[::every]})
+    wanted, dataset = set(map(str, images_in(path.resolve()))), _dataset(path, reader, reader.pixels)
+    frames = [frame for frame in dataset.frames(_SPLIT, progress) if frame.image in wanted]
+    return Unlabelled(dataset, {_SPLIT: frames[::every]})
 
 
 def _dataset(folder: Path, reader: ImageReader, pixels: Pixels | None) -> Dataset:

@@ -11,15 +11,14 @@ from typing import Any
 
 from unitax.core.errors import UnitaxError
 from unitax.core.files import read_json
-from unitax.core.names import join_names
 from unitax.core.outputs import Outputs, claim_file
 from unitax.core.progress import SILENT, Progress
-from unitax.data.patterns import images_below
 from unitax.data.writers.coco import CocoFile, coco_file
+from unitax.inference.finding import inputs_in
 from unitax.inference.predictor import FramePrediction, Predictor
-from unitax.inference.results import AreaTable, Maps, OverlayVideo, Wanted, closed_rows, overlay_video
+from unitax.inference.results import AreaTable, Maps, OverlayVideo, Wanted, closed_rows, overlay_video, tabled
 from unitax.inference.stream import Precision, Shot, consume, read_files, read_video
-from unitax.inference.video import Video, is_video
+from unitax.inference.video import Video, is_video, require_video_extra
 
 INDEX = "predictions.json"
 COCO = "annotations.json"
@@ -41,7 +40,9 @@ def predict_files(
     Returns how many images and frames were done, and a message for each file that could not be read to its end.
     """
     outputs, wanted = Outputs(Path(out), "predict", force), wanted or Wanted()
-    names = output_names(_find(inputs, outputs.folder, progress))
+    names = output_names(_find(inputs, outputs.folder))
+    if videos := list(filter(is_video, names)):
+        require_video_extra(videos[0])
     job = _Job(predictor, outputs, wanted, names, precision)
     with ExitStack() as stack:
         job.begin(stack)
@@ -49,7 +50,7 @@ def predict_files(
             with progress.task("Predicting") as update:
                 shots = read_files(predictor.reader, images, job.faults, predictor.segmenter.readers)
                 job.run(shots, len(images), update)
-        for path in filter(is_video, names):
+        for path in videos:
             with progress.task(f"Predicting {path.name}") as update:
                 job.run_video(path, every, update)
     return job.count, job.faults
@@ -129,8 +130,10 @@ class _Job:
         if self.areas:
             self.areas.add(name, prediction)
         if self.coco:
-            file_name = f"{name}.png" if is_frame else prediction.path.relative_to(self.home).as_posix()
-            self.coco.add(file_name, closed_rows(prediction, self.predictor.open))
+            image, home = (
+                (self.maps.frame_path(name), self.outputs.folder) if is_frame else (prediction.path, self.home)
+            )
+            self.coco.add(image.relative_to(home).as_posix(), closed_rows(prediction, self.predictor.open))
 
     def _earlier_of_video(self, name: str) -> list[Path]:
         return [*self.maps.of_video(name), self.maps.video_path(name)]
@@ -157,24 +160,16 @@ class _Job:
                 raise UnitaxError(f"{out} holds other images' masks, made with other labels or options. {_REMEDY}")
             if others and self.wanted.format == "coco" and (out / COCO).exists():
                 raise UnitaxError(f"{out / COCO} holds other images, such as '{next(iter(others))}'. {_REMEDY}")
+            if (areas := self.wanted.areas) and others and areas.is_file() and (lost := tabled(areas, others)):
+                raise UnitaxError(f"{areas} holds other images, such as '{lost[0]}'. {_REMEDY.replace('out', 'areas')}")
         return about | {"files": others | files if is_alike else files}
 
 
-def _find(inputs: Sequence[str | Path], out: Path, progress: Progress) -> list[Path]:
-    """The files that are named, and the images in folders. A folder's videos count only where it has no images."""
-    home, files = out.resolve(), []
+def _find(inputs: Sequence[str | Path], out: Path) -> list[Path]:
+    """The files that are named, and those in folders."""
+    files = []
     for given in (Path(os.path.abspath(path)) for path in inputs):
-        if not given.is_dir():
-            files.append(given)
-            continue
-        images, videos = images_below(given), sorted(filter(is_video, given.rglob("[!.]*")))
-        if home != given.resolve() and home.is_relative_to(given.resolve()):  # earlier results are no input
-            images, videos = ([p for p in some if not p.resolve().is_relative_to(home)] for some in (images, videos))
-        if not images and not videos:
-            raise UnitaxError(f"There are no images or videos in {given}.")
-        if images and videos:
-            progress.notice(f"Videos beside images are left out unless you name them: {join_names(videos, 3)}.")
-        files += images or videos
+        files += inputs_in(given, out) if given.is_dir() else [given]
     if not files:
         raise UnitaxError("There is nothing to predict. Name an image, a video or a folder.")
     return list(dict.fromkeys(files))

@@ -14,8 +14,8 @@ from PIL import Image
 from unitax.core.errors import UnitaxError, UnitaxNotice, raise_all
 from unitax.core.names import join_names
 from unitax.data.dataset import Dataset
-from unitax.data.patterns import images_below
 from unitax.data.scaling import reduced_size
+from unitax.inference.finding import images_in
 from unitax.inference.inputs import ImageReader
 from unitax.inference.options import Options
 from unitax.inference.prediction import Prediction
@@ -58,7 +58,7 @@ class Predictor:
         if isinstance(image, str | Path):
             path, threads = Path(image).expanduser(), self.segmenter.readers
             if path.is_dir():
-                return self._all(partial(read_files, self.reader, images_below(path), threads=threads), precision)
+                return self._all(partial(read_files, self.reader, images_in(path), threads=threads), precision)
             if is_video(path):
                 return self._all(partial(read_video, self.reader, Video(path), every), precision)
             return self.array(self.reader.file(path), path, confidence=None)

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
@@ -28,6 +28,7 @@ _PLACES = {
     "overlay": "overlays/{}.overlay.jpg",
     "ood": "ood/{}.ood.png",
     "confidence": "confidence/{}.confidence.png",
+    "frame": "frames/{}.jpg",  # of a video, for a COCO file to point to
 }
 _LEGEND_CLASSES = 24  # a video's legend has one size, so it has room for this many
 
@@ -49,6 +50,7 @@ class Maps:
         self.outputs, pictures = outputs, wanted.pictures
         chosen = {"mask": wanted.format == "masks", "overlay": pictures, "ood": pictures}
         self.kinds = [kind for kind, is_wanted in (chosen | {"confidence": wanted.confidence}).items() if is_wanted]
+        self.frame_kinds = [kind for kind in self.kinds if kind != "overlay"] + ["frame"] * (wanted.format == "coco")
 
     def paths(self, name: str) -> list[Path]:
         return [self._path(kind, name) for kind in self.kinds]
@@ -64,11 +66,14 @@ class Maps:
     def video_path(self, name: str) -> Path:
         return self._path("overlay", name).with_suffix(".mp4")
 
+    def frame_path(self, name: str) -> Path:
+        return self._path("frame", name)
+
     def write(self, name: str, prediction: Prediction, is_frame: bool) -> None:
         """Also removes what an earlier call wrote for this image and this one does not, since it would mislead."""
         for kind in _PLACES:
             path = self._path(kind, name)
-            if kind in self.kinds and not (is_frame and kind == "overlay"):
+            if kind in (self.frame_kinds if is_frame else self.kinds):
                 self.outputs.write(path, encode(_picture(kind, prediction), path.suffix), durable=False)
             elif not is_frame and self.outputs.is_own(path):
                 path.unlink()
@@ -80,6 +85,8 @@ class Maps:
 def _picture(kind: str, prediction: Prediction) -> np.ndarray:
     if kind == "overlay":
         return np.asarray(prediction.overlay())
+    if kind == "frame":
+        return prediction.image
     if kind == "ood":
         return prediction.ood.view(np.uint8) * np.uint8(255)
     if kind == "confidence":
@@ -106,6 +113,13 @@ class AreaTable:
         counts, size = pixels_per_row(closed_rows(prediction, self._open), self._count).tolist(), prediction.rows.size
         for (id, title), pixels in zip(self._classes, [*counts, size - sum(counts)], strict=False):
             self._table.writerow([as_cell(name), id, title, pixels, f"{pixels / size:.6g}"])
+
+
+def tabled(areas: Path, names: Iterable[str]) -> list[str]:
+    """Those images and videos that have lines in an `AreaTable`'s file."""
+    with areas.open(encoding="utf-8", errors="replace", newline="") as file:
+        present = {name for row in csv.reader(file) if row for name in (row[0], re.sub(r"/\d{6,}$", "", row[0]))}
+    return [name for name in names if as_cell(name) in present]
 
 
 class OverlayVideo:
