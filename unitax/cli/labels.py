@@ -91,6 +91,8 @@ def relabel(
         jobs.append(RelabelJob(relabeller, frames, own, form))
 
     for job in jobs:
+        if several:
+            say(job.relabeller.source.name)
         for line in job.relabeller.caveats():
             progress.notice(line)
         result = job.run(progress)

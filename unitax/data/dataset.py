@@ -95,7 +95,8 @@ def open_datasets(
                 raise UnitaxError(f"The card file {name} does not exist. {hint}")
             raise UnitaxError(
                 f"'{name}' is neither a known dataset nor a card file. "
-                f"{suggestion(name, [*bundled('datasets'), *(known or ())])} For your own data, see 'unitax data init'."
+                f"{suggestion(name, known or bundled('datasets'))} "
+                "For your own data, give the path of its card, which 'unitax data init' drafts."
             )
         stored = found if isinstance(found, Dataset) else None
         card = found.card if isinstance(found, Dataset) else found or read_card(name)
@@ -116,6 +117,7 @@ def _located(card: Card, root: str | Path | None, stored: Dataset | None) -> Dat
     folder = next((present[name] for name in names if name in present), data_root(root) / (card.folder or card.name))
     by_name = Dataset(card, folder, by_name=True)
     own = stored or (Dataset(card, Path(card.root)) if card.root else None)
-    if own is None or (root and (own.by_name or (stored and folder.is_dir()))):
+    is_packed = stored and not stored.root.is_absolute()  # a pack keeps only the folder's name
+    if own is None or is_packed or (root and (own.by_name or (stored and folder.is_dir()))):
         return by_name
     return by_name if folder.is_dir() and not own.root.is_dir() else own

@@ -119,7 +119,8 @@ class LabelSpace:
         if name_key(card.name) not in self.source.entries:
             raise UnitaxError(
                 f"The model's taxonomy has no meanings for {card.name}. Draft them with "
-                "'unitax suggest-taxonomy RUN --datasets CARD.yaml --out FILE' and pass --taxonomy FILE."
+                "'unitax suggest-taxonomy RUN --datasets CARD.yaml --out FILE' and pass --taxonomy FILE "
+                "(in Python, unitax.load(RUN, taxonomy=FILE))."
             )
         require_meanings(self.source, card.name, card.names)
         return [self._resolved[name_key(card.name)][name_key(name)] for name in card.names]

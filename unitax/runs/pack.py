@@ -122,12 +122,17 @@ def _model_card(run: Run, name: str, facts: dict[str, Any], scores: Sequence[Sco
     for score in scores:
         notes = {
             "these frames were trained on": score.trained_split,
+            "not trained on this dataset": name_key(score.dataset) not in map(name_key, run.seen),
             "model-labelled": score.labelled_by,
             json.dumps(score.options): score.options,
         }
         interval, note = " to ".join(map(percent, score.interval())), "; ".join(filter(notes.get, notes))
         lines.append(_row(score.dataset, score.split, percent(score.figures["miou"]), interval, note))
-    lines.append("\n## Classes\n\nWithout `--labels`, masks hold these ids.\n\n| Id | Class |\n|--:|---|")
+    lines += [
+        "\n## Classes\n\nWith `--labels NAME`, masks hold the ids of one of these datasets, which `predictions.json`",
+        f"then lists: {', '.join(_text(card.name) for card in run.cards.values())}. Without it, they hold these ids.",
+        "\n| Id | Class |\n|--:|---|",
+    ]
     lines += [_row(str(id), title) for id, title in enumerate(run.taxonomy.names)]
     return "\n".join(lines) + "\n"
 

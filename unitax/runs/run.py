@@ -9,7 +9,7 @@ from typing import Any
 
 from unitax.core.errors import UnitaxError, require_format
 from unitax.core.files import read_json, read_text
-from unitax.core.names import name_key
+from unitax.core.names import join_names, name_key
 from unitax.core.schema import validate
 from unitax.data.card import Card, read_card
 from unitax.data.dataset import Dataset
@@ -34,9 +34,11 @@ class Run:
     def __init__(self, folder: str | Path) -> None:
         given = Path(folder).expanduser()
         if not is_run(given):
-            raise UnitaxError(
-                f"{given} is not a run: it has no {MANIFEST}. Give a folder that 'train' wrote, or a pack."
+            inside = sorted(path.parent for path in given.glob(f"*/{MANIFEST}"))
+            hint = (
+                f"Did you mean {join_names(inside, 3)}?" if inside else "Give a folder that 'train' wrote, or a pack."
             )
+            raise UnitaxError(f"{given} is not a run: it has no {MANIFEST}. {hint}")
         self.pack = given if is_pack(given) else None
         self.folder = unpacked(given) if self.pack else given
         self.manifest = read_json(self.folder / MANIFEST)
