@@ -4,7 +4,7 @@ import ctypes
 import platform
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's numbers for these settings
-_LARGEST_IN_TRAINING, _LARGEST = 1 << 25, 1 << 28
+_LARGEST_IN_TRAINING, _LARGEST = 1 << 24, 1 << 28
 
 
 def keep_freed_memory(training: bool = False) -> None:
@@ -18,4 +18,4 @@ def keep_freed_memory(training: bool = False) -> None:
         mallopt(_TRIM_THRESHOLD, 1 << 30)
         mallopt(_MMAP_THRESHOLD, _LARGEST_IN_TRAINING)
         if not training:
-            mallopt(_MMAP_THRESHOLD, _LARGEST)  # older versions refuse this, and keep the smaller limit
+            mallopt(_MMAP_THRESHOLD, _LARGEST)  # older versions refuse this, and keep the lower limit
