@@ -74,8 +74,18 @@ def without_extension(name: str) -> str:
     return stem if stem and ending.lower() in EXTENSIONS else name
 
 
+def files_below(folder: str | Path) -> list[Path]:
+    """With broken links, so that whoever reads them can name them."""
+    contents = _folders(str(folder), ["**"], "", frozenset())
+    return [Path(entry.path) for _, content in contents for entry in content if not entry.is_dir()]
+
+
+def is_image(path: Path) -> bool:
+    return bool(_IMAGE.fullmatch(path.name))
+
+
 def images_below(folder: str | Path) -> list[Path]:
-    return [Path(path) for _, path in match(folder, "**/*")]
+    return list(filter(is_image, files_below(folder)))
 
 
 def tops(root: Path) -> Iterator[list[str]]:

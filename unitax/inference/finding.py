@@ -7,7 +7,7 @@ from pathlib import Path
 from unitax.core.errors import UnitaxError, UnitaxNotice
 from unitax.core.names import join_names
 from unitax.core.outputs import Outputs
-from unitax.data.patterns import files_like, images_below
+from unitax.data.patterns import files_below, is_image
 from unitax.inference.video import is_video
 
 # What phones and cameras write, and no library of ours reads.
@@ -16,10 +16,9 @@ _UNREADABLE = {".heic", ".heif", ".hif", ".jxl", ".dng", ".arw", ".cr2", ".cr3",
 
 def inputs_in(folder: Path, out: Path | None = None) -> list[Path]:
     """The folder's images or, if it has none, its videos. Results of `predict`, and all in `out`, are no input."""
-    images, files = images_below(folder), list(map(Path, files_like(folder, "**/*")))
-    results = _results_among(files, folder, out)
-    images, files = ([path for path in some if path not in results] for some in (images, files))
-    videos, stems = list(filter(is_video, files)), {path.with_suffix("") for path in images}
+    files = _without_results(files_below(folder), folder, out)
+    images, videos = list(filter(is_image, files)), list(filter(is_video, files))
+    stems = {path.with_suffix("") for path in images}
     unreadable = [path for path in files if path.suffix.lower() in _UNREADABLE and path.with_suffix("") not in stems]
     advice = f"Convert these to JPEG or PNG, since unitax does not read their format: {join_names(unreadable, 3)}."
     if not images and not videos:
@@ -40,9 +39,9 @@ def images_in(folder: Path) -> list[Path]:
     return found
 
 
-def _results_among(files: Sequence[Path], folder: Path, out: Path | None) -> set[Path]:
+def _without_results(files: Sequence[Path], folder: Path, out: Path | None) -> list[Path]:
     places = {place for parent in {path.parent for path in files} for place in (parent, *parent.parents)}
     below = [place for place in places if place.is_relative_to(folder)]
     results = {path for place in below for path in Outputs(place, "predict").listed()}
     homes = [place for place in below if out and place != folder and place.resolve() == out.resolve()]
-    return results | {path for home in homes for path in files if path.is_relative_to(home)}
+    return [path for path in files if path not in results and not any(map(path.is_relative_to, homes))]
