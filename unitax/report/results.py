@@ -14,7 +14,7 @@ from unitax.core.progress import Progress
 from unitax.data.scoring import Rule
 from unitax.report.summary import options_text, origin_of, version_of
 from unitax.runs.resampling import resample
-from unitax.runs.run import Run, is_run
+from unitax.runs.run import Run, is_run, runs_in
 from unitax.runs.scores import Score, latest_scores, outdated, read_counts
 from unitax.runs.unpack import packs_in
 
@@ -122,9 +122,7 @@ def _runs(folders: Sequence[str | Path], progress: Progress) -> dict[str, Run]:
     """By the shortest names that tell them apart."""
     paths = []
     for folder in (Path(folder).expanduser() for folder in folders):
-        inside = []
-        if not is_run(folder):
-            inside = [*(path.parent for path in folder.glob("*/run.json")), *packs_in(folder, progress)]
+        inside = [] if is_run(folder) else [*runs_in(folder), *packs_in(folder, progress)]
         paths += [Path(os.path.abspath(path)) for path in sorted(inside) or [folder]]
     paths = list(dict.fromkeys(paths))
     depth = next(n for n in range(1, 1000) if len({path.parts[-n:] for path in paths}) == len(paths))

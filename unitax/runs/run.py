@@ -34,10 +34,9 @@ class Run:
     def __init__(self, folder: str | Path) -> None:
         given = Path(folder).expanduser()
         if not is_run(given):
-            inside = sorted(path.parent for path in given.glob(f"*/{MANIFEST}"))
-            hint = (
-                f"Did you mean {join_names(inside, 3)}?" if inside else "Give a folder that 'train' wrote, or a pack."
-            )
+            hint = "Give a folder that 'train' wrote, or a pack."
+            if inside := runs_in(given):
+                hint = f"Did you mean {join_names(inside, 3)}?"
             raise UnitaxError(f"{given} is not a run: it has no {MANIFEST}. {hint}")
         self.pack = given if is_pack(given) else None
         self.folder = unpacked(given) if self.pack else given
@@ -131,6 +130,10 @@ class Run:
             with suppress(ValueError):  # a kill may have cut the last line short
                 records.append(json.loads(line))
         return records
+
+
+def runs_in(folder: Path) -> list[Path]:
+    return sorted(path.parent for path in folder.glob(f"*/{MANIFEST}"))
 
 
 def is_run(folder: Path) -> bool:
