@@ -130,10 +130,11 @@ class _Job:
         if self.areas:
             self.areas.add(name, prediction)
         if self.coco:
-            image, home = (
-                (self.maps.frame_path(name), self.outputs.folder) if is_frame else (prediction.path, self.home)
-            )
-            self.coco.add(image.relative_to(home).as_posix(), closed_rows(prediction, self.predictor.open))
+            if is_frame:
+                image = self.maps.frame_path(name).relative_to(self.outputs.folder)
+            else:
+                image = prediction.path.relative_to(self.home)
+            self.coco.add(image.as_posix(), closed_rows(prediction, self.predictor.open))
 
     def _earlier_of_video(self, name: str) -> list[Path]:
         return [*self.maps.of_video(name), self.maps.video_path(name)]
@@ -161,7 +162,9 @@ class _Job:
             if others and self.wanted.format == "coco" and (out / COCO).exists():
                 raise UnitaxError(f"{out / COCO} holds other images, such as '{next(iter(others))}'. {_REMEDY}")
             if (areas := self.wanted.areas) and others and areas.is_file() and (lost := tabled(areas, others)):
-                raise UnitaxError(f"{areas} holds other images, such as '{lost[0]}'. {_REMEDY.replace('out', 'areas')}")
+                raise UnitaxError(
+                    f"{areas} holds other images, such as '{lost[0]}'. Choose another --areas, or pass --force."
+                )
         return about | {"files": others | files if is_alike else files}
 
 
