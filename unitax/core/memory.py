@@ -5,6 +5,7 @@ import platform
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's numbers for these settings
 _LARGEST_IN_TRAINING, _LARGEST = 1 << 24, 1 << 28
+_LARGEST_IN_OLD_GLIBC = 1 << 25
 
 
 def keep_freed_memory(training: bool = False) -> None:
@@ -15,7 +16,6 @@ def keep_freed_memory(training: bool = False) -> None:
     """
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_TRIM_THRESHOLD, 1 << 30)
-        mallopt(_MMAP_THRESHOLD, _LARGEST_IN_TRAINING)
-        if not training:
-            mallopt(_MMAP_THRESHOLD, _LARGEST)  # older versions refuse this, and keep the lower limit
+        largest = _LARGEST_IN_TRAINING if training else _LARGEST
+        if mallopt(_MMAP_THRESHOLD, largest) or mallopt(_MMAP_THRESHOLD, _LARGEST_IN_OLD_GLIBC):
+            mallopt(_TRIM_THRESHOLD, 1 << 30)
