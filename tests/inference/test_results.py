@@ -25,13 +25,14 @@ def files_in(folder):
     return {path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*.*")}
 
 
+@pytest.mark.filterwarnings("always::unitax.core.errors.UnitaxNotice")  # as each command has a process of its own
 def test_an_unreadable_file_is_named_while_the_rest_go_on(predict, tmp_path):
     save(tmp_path / "in/b.png", photo(0))
     (tmp_path / "in/a.jpg").write_text("no picture")
     clip(tmp_path / "in/c.mp4")
-    results = [predict(tmp_path / "in", "--out", tmp_path / "in/out", fails=True) for _ in range(2)]
-    assert all("a.jpg" in result.err and "Wrote 1 mask " in result.out for result in results)
-    assert "c.mp4" in results[0].err  # Python gives a warning once in a process
+    for _ in range(2):
+        result = predict(tmp_path / "in", "--out", tmp_path / "in/out", fails=True)
+        assert "a.jpg" in result.err and "c.mp4" in result.err and "Wrote 1 mask " in result.out
     assert files_in(tmp_path / "in/out") == {"b.png", "overlays/b.overlay.jpg", "ood/b.ood.png", "predictions.json"}
 
 
