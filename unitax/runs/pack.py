@@ -122,7 +122,7 @@ def _model_card(run: Run, name: str, facts: dict[str, Any], scores: Sequence[Sco
     for score in scores:
         notes = {
             "these frames were trained on": score.trained_split,
-            "not trained on this dataset": name_key(score.dataset) not in map(name_key, run.seen),
+            "not trained on this dataset": run.provenance.splits_of(score.dataset) is None,
             "model-labelled": score.labelled_by,
             json.dumps(score.options): score.options,
         }
